@@ -1,0 +1,58 @@
+"""Outputs appear whole or not at all, and replace nothing unasked."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seg_core.errors import SegError
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise SegError(f"{path} already exists. Choose another output, or pass --overwrite to replace it.")
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    # A rename is atomic only within one file system.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write; it becomes `path` if the block succeeds."""
+    with _scratch_beside(path) as scratch:
+        staged = scratch / path.name
+        yield staged
+        with staged.open("rb") as written:
+            os.fsync(written.fileno())
+        staged.replace(path)
+
+
+@contextmanager
+def staged_outputs(folder: Path, names: list[str], overwrite: bool) -> Iterator[Path]:
+    """Yield a folder to fill with `names`, which move into `folder` if the block succeeds.
+
+    Whatever else `folder` holds is left alone.
+    """
+    folder = folder.resolve()
+    if folder.exists() and not folder.is_dir():
+        raise SegError(f"{folder} is a file. Give a folder as the output.")
+    for name in names:
+        refuse_existing(folder / name, overwrite)
+    with _scratch_beside(folder / "outputs" if folder.exists() else folder) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        new.mkdir()
+        old.mkdir()
+        yield new
+        folder.mkdir(exist_ok=True)
+        for name in names:
+            if (folder / name).exists():
+                refuse_existing(folder / name, overwrite)
+                (folder / name).rename(old / name)
+            if (new / name).exists():
+                (new / name).rename(folder / name)

@@ -1,0 +1,1 @@
+"""The model file, and its graph fitted to a size and a precision."""

@@ -1,0 +1,88 @@
+"""One stored graph, fitted to a size, a precision and a runtime."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from onnx import NodeProto
+
+from seg_core.arrays import Size
+from seg_core.graphs.editing import Graph
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A QuantizeLinear and one DequantizeLinear that follows it."""
+
+    quantize: NodeProto
+    dequantize: NodeProto
+
+    @property
+    def source(self) -> str:
+        return str(self.quantize.input[0])
+
+    @property
+    def result(self) -> str:
+        return str(self.dequantize.output[0])
+
+    def set_range(self, graph: Graph, scale: np.ndarray, zero_point: np.ndarray) -> None:  # type: ignore[type-arg,unused-ignore]
+        # Under new names, since pairs may share their constants.
+        names = [graph.store(f"{self.quantize.output[0]}/{n}", v) for n, v in (("scale", scale), ("zero", zero_point))]
+        self.quantize.input[1:] = self.dequantize.input[1:] = names
+
+
+def pairs(graph: Graph) -> list[Pair]:
+    return [
+        Pair(quantize, dequantize)
+        for quantize in graph.nodes("QuantizeLinear")
+        for dequantize in graph.consumers[quantize.output[0]]
+    ]
+
+
+def is_quantised(model: onnx.ModelProto) -> bool:
+    return any(node.op_type == "QuantizeLinear" for node in model.graph.node)
+
+
+def with_size(model: onnx.ModelProto, size: Size) -> onnx.ModelProto:
+    """A copy for one image of this size. The runtimes then fold all the shape arithmetic."""
+    fitted = onnx.ModelProto()
+    fitted.CopyFrom(model)
+    for dimension, value in zip(fitted.graph.input[0].type.tensor_type.shape.dim, (1, *size[::-1], 3), strict=True):
+        dimension.dim_value = value
+    return fitted
+
+
+def drop_pairs(model: onnx.ModelProto, unwanted: Callable[[Graph, Pair], bool] = lambda *_: True) -> None:
+    """Without any of its pairs, the model is the exact float network."""
+    graph = Graph(model)
+    graph.bypass({pair.result: pair.source for pair in pairs(graph) if unwanted(graph, pair)})
+
+
+def use_unsigned_activations(model: onnx.ModelProto) -> None:
+    """x86 multiplies unsigned activations by signed weights. After a ReLU, that also gains a bit."""
+    graph = Graph(model)
+
+    def never_negative(name: str) -> bool:
+        node = graph.producer.get(name)
+        if node is not None and node.op_type in ("QuantizeLinear", "DequantizeLinear", "MaxPool", "Resize"):
+            return never_negative(node.input[0])
+        return node is not None and node.op_type == "Relu"
+
+    for pair, scale in [(p, graph.value(p.quantize.input[1])) for p in pairs(graph) if p.source not in graph.constants]:
+        if never_negative(pair.source):
+            pair.set_range(graph, np.array(scale * 127 / 255, np.float32), np.array(0, np.uint8))
+        else:
+            pair.set_range(graph, scale, np.array(128, np.uint8))
+    graph.bypass({})
+
+
+def use_seven_bit_weights(model: onnx.ModelProto) -> None:
+    """x86 without VNNI adds two products in 16 bits, which full-range weights overflow."""
+    graph = Graph(model)
+    for pair in pairs(graph):
+        # Depthwise kernels widen their operands first, and need the resolution most.
+        if pair.source in graph.constants and graph.constants[pair.source].dims[1] > 1:
+            scale, zero_point = map(graph.value, pair.quantize.input[1:])
+            pair.set_range(graph, scale * np.float32(127 / 63), zero_point)
+    graph.bypass({})

@@ -1,0 +1,1 @@
+"""ROS message layouts, without importing ROS."""

@@ -1,0 +1,1 @@
+"""A vehicle's settings and the scheduling of live frames."""

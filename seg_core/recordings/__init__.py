@@ -1,0 +1,1 @@
+"""Images, folders and videos, read and written."""

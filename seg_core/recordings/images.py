@@ -1,0 +1,61 @@
+"""Picture files and folders of them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from seg_core.arrays import Mask, Pixels
+from seg_core.errors import FrameError, SegError
+from seg_core.frames.codecs import decode_picture, open_picture
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The folder's pictures in natural order: frame2 comes before frame10."""
+    if not folder.is_dir():
+        raise SegError(f"{folder} is not a folder. Check the path.")
+    paths = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+    ]
+    if not paths:
+        raise SegError(f"{folder} holds no pictures ({', '.join(IMAGE_SUFFIXES)}). Give the folder they are in.")
+    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
+
+
+def by_stem(paths: list[Path]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for path in paths:
+        if named.setdefault(path.stem, path) != path:
+            raise SegError(f"{named[path.stem]} and {path.name} would share one mask name. Rename one of them.")
+    return named
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FrameError, OSError) as error:
+        raise FrameError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_rgb(path: Path) -> Pixels:
+    """The picture as a viewer shows it: upright, 8-bit, without alpha."""
+    with _naming(path):
+        bgr = decode_picture(path.read_bytes(), cv2.IMREAD_COLOR)
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, dst=bgr)
+
+
+def read_ids(path: Path) -> Mask:
+    """A label picture's ids. A palette PNG gives its indices, not its colours."""
+    with _naming(path):
+        picture = open_picture(path.read_bytes())
+        if picture.mode not in ("L", "P"):
+            raise FrameError(f"Labels must be 8-bit class ids (grey or palette PNG), not {picture.mode}.")
+        return np.array(picture)

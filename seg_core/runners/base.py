@@ -1,0 +1,55 @@
+"""The contract that every runtime keeps."""
+
+import os
+import platform
+from abc import ABC, abstractmethod
+from typing import Literal
+
+import onnx
+from llvmlite.binding import get_host_cpu_features
+
+from seg_core.arrays import Floats, Pixels, Size, size_of
+from seg_core.graphs import fit
+from seg_core.inference.segmentation import Segmentation
+from seg_core.inference.sizes import resize_frame
+
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def int8_sums_saturate() -> bool:
+    features = get_host_cpu_features()
+    return IS_X86 and not (features.get("avx512vnni") or features.get("avxvnni"))
+
+
+class Runner(ABC):
+    """A model prepared for one network size and precision. One thread may use it at a time."""
+
+    def __init__(self, model: onnx.ModelProto, size: Size, precision: Literal["int8", "float32"], threads: int) -> None:
+        self.size = size
+        fitted = fit.with_size(model, size)
+        if precision == "float32":
+            fit.drop_pairs(fitted)
+        else:
+            self._place_pairs(fitted)
+            fit.use_unsigned_activations(fitted)
+            if int8_sums_saturate():
+                fit.use_seven_bit_weights(fitted)
+        self._load(fitted.SerializeToString(), threads)
+
+    def __call__(self, rgb: Pixels) -> Segmentation:
+        return Segmentation(self.logits(resize_frame(rgb, self.size)), size_of(rgb))
+
+    @abstractmethod
+    def logits(self, rgb: Pixels) -> Floats:
+        """The bare network: a contiguous picture of the network's size to new C x h x w logits."""
+
+    @abstractmethod
+    def _place_pairs(self, model: onnx.ModelProto) -> None:
+        """Leave the Q/DQ pairs where this runtime runs fastest."""
+
+    @abstractmethod
+    def _load(self, model: bytes, threads: int) -> None: ...
