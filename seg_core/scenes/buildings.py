@@ -1,5 +1,7 @@
 """Houses, and the town behind them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from seg_core.datasets.taxonomy import CAMVID
@@ -41,7 +43,7 @@ def building(house: House, atlas: Atlas, rng: np.random.Generator, seen_from_lef
         box((0.02, width - 0.02), (-0.16, 0), (GROUND_FLOOR - 0.08, GROUND_FLOOR + 0.1), stone),
         *(box((0.3, 0.55), (y, y + 0.24), (ridge + 0.2, ridge + 0.7), roof) for y in (1.35, 1.85, 2.3)),
     ]
-    if house.has_shop:
+    if house.shop:
         trimmings += [box((x, x + 0.3), (-0.14, 0), (0, GROUND_FLOOR), stone) for x in (0.1, width - 0.4)]
     if rng.random() < 0.5:
         trimmings.append(_oriel(house, front, stone, int(rng.integers(1, house.bays - 1))))
@@ -57,6 +59,8 @@ def skyline(atlas: Atlas, rng: np.random.Generator) -> Mesh:
         for floor in np.arange(2, top - 2, 3.5).tolist():
             canvas.shade(0.6, (left + 1, floor, left + 10, floor + 1.5))
     canvas.box((-6, 0, 2, 36), (112, 104, 94))
+    for sill in (8, 19, 28):
+        canvas.box((-3.2, sill, -0.8, sill + 5), (36, 36, 40))
     canvas.polygon([(-5.5, 36), (1.5, 36), (-2, 58)], (76, 80, 84))
     return card(canvas.extent, Material(atlas.add(canvas.image), _BUILDING)).placed(Pose(z=-1.0))
 
@@ -69,9 +73,11 @@ def _oriel(house: House, front: Material, stone: Material, bay: int) -> Mesh:
     outline = [(left, 0), (left + 0.3, -0.75), (right - 0.3, -0.75), (right, 0)]
     walls = [
         quad([(*start, bottom), (*end, bottom), (*end, top), (*start, top)], front, np.add(uv, (0, 1)))
-        for start, end in zip(outline, outline[1:], strict=False)
+        for start, end in pairwise(outline)
     ]
-    return join([*walls, *(box((left, right), (-0.8, 0), (z - 0.08, z + 0.08), stone) for z in (bottom, top))])
+    return join(
+        [*walls, *(box((left, right), (-0.8, 0), (z - 0.08, z + 0.08), stone) for z in (bottom, top))]
+    )
 
 
 def _courses(rng: np.random.Generator, paint: Paint, contrast: float = 0.07) -> Canvas:

@@ -23,11 +23,11 @@ def pick(rng: np.random.Generator, options: Sequence[Option]) -> Option:
 
 
 def noise(rng: np.random.Generator, size: Size, cells: Size, octaves: int = 1) -> Floats:
-    """Smooth float32 noise of deviation about 1, with `cells` blotches across and down; each octave halves them."""
+    """Smooth noise of deviation about 1, with `cells` blotches across and down. Octaves add finer ones."""
     total: Floats = rng.standard_normal((cells[1], cells[0]), np.float32)
     for octave in range(1, octaves):
-        total = cv2.resize(total, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-        total += 0.6**octave * rng.standard_normal(total.shape, np.float32)
+        coarse: Floats = cv2.resize(total, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        total = coarse + 0.6**octave * rng.standard_normal(coarse.shape, np.float32)
     return cv2.resize(total, size)
 
 
@@ -42,10 +42,12 @@ class Canvas:
 
     def box(self, extent: Extent, paint: Paint, top_paint: Paint | None = None) -> None:
         """Fills a rectangle, fading upward to `top_paint` if that is given."""
-        region = self._region(extent)
+        region = self.image.view(np.uint32)[self._window(extent)]
         rows = np.full((len(region), 4), 255, np.uint8)
-        rows[:, :3] = np.clip(paint if top_paint is None else np.linspace(top_paint, paint, len(rows)), 0, 255)
-        region.view(np.uint32)[:] = rows.view(np.uint32)[:, None]
+        rows[:, :3] = np.clip(
+            paint if top_paint is None else np.linspace(top_paint, paint, len(rows)), 0, 255
+        )
+        region[:] = rows.view(np.uint32)[:, None]
 
     def polygon(self, points: ArrayLike, paint: Paint) -> None:
         corners = np.rint((self._to_pixels(points) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
@@ -65,14 +67,14 @@ class Canvas:
         letters = np.zeros((64, 48 * len(words)), np.uint8)
         cv2.putText(letters, words, (4, 48), cv2.FONT_HERSHEY_DUPLEX, 1.4, (255,), 4, cv2.LINE_AA)
         left, top, width, height = cv2.boundingRect(letters)
-        region = self._region(extent)[..., :3]
+        region = self.image[self._window(extent)][..., :3]
         cropped = letters[top : top + height, left : left + width]
         cover = cv2.resize(cropped, region.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None] / 255
         region[:] = region + cover * (np.asarray(paint) - region)
 
     def shade(self, factor: ArrayLike, extent: Extent | None = None) -> None:
         """Scales the brightness by a number below 2, or by a map of them stretched over the rectangle."""
-        region = self._region(self.extent if extent is None else extent)
+        region = self.image if extent is None else self.image[self._window(extent)]
         if region.size:
             gain = np.clip(np.atleast_2d(np.asarray(factor, np.float32)) * 128, 0, 255).astype(np.uint8)
             stretched = cv2.resize(gain, region.shape[1::-1])
@@ -83,7 +85,7 @@ class Canvas:
         left, bottom, right, top = self.extent
         return np.asarray((np.asarray(points) - (left, top)) / (right - left, bottom - top) * self.size)
 
-    def _region(self, extent: Extent) -> Pixels:
+    def _window(self, extent: Extent) -> tuple[slice, slice]:
         (left, bottom), (right, top) = np.rint(self._to_pixels([extent[:2], extent[2:]])).astype(int).tolist()
         right, bottom = max(right, left + 1), max(bottom, top + 1)
-        return self.image[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
+        return slice(max(top, 0), max(bottom, 0)), slice(max(left, 0), max(right, 0))

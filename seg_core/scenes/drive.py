@@ -104,4 +104,4 @@ def _pedestrians(atlas: Atlas, rng: np.random.Generator) -> Iterator[_Traveller]
         clothes, offset = people.outfit(coat, atlas, rng), rng.uniform(0, 2 * np.pi)
         place = Pose(y=y, z=KERB_HEIGHT, yaw=0.0 if heading > 0 else math.pi)
         poses = [join([people.walker(clothes, phase + offset), shadow]).placed(place) for phase in phases]
-        yield _Traveller(poses, start, travel=heading * 10.0, visible_within=130.0)
+        yield _Traveller(poses, start, travel=heading * 10.0, visible_within=170.0)

@@ -11,7 +11,6 @@ GROUND_FLOOR = 3.7
 STOREY = 2.9
 
 _SHOP_PAINTS = ((28, 58, 46), (92, 26, 30), (26, 38, 70), (36, 36, 38), (196, 190, 174), (52, 78, 92))
-_SHOPS = ("BAKERY", "BOOKS & MAPS", "CAFE", "PHARMACY", "FLOWERS", "GROCER", "CYCLES", "OPTICIAN", "TAILOR")
 _FRAME = (214, 212, 204)
 
 
@@ -22,7 +21,8 @@ class House:
     """Above the ground floor."""
     wall: Paint
     is_brick: bool
-    has_shop: bool
+    shop: str = ""
+    """The name over the ground floor, if that is a shop."""
 
     @property
     def height(self) -> float:
@@ -45,12 +45,12 @@ def front(house: House, rng: np.random.Generator, seen_from_left: bool) -> Pixel
             sill = GROUND_FLOOR + storey * STOREY + 0.65
             opening = left, sill, right, sill + window_height - 0.12 * storey
             _window(canvas, rng, opening, surround, seen_from_left)
-        if not house.has_shop and index == door_bay:
+        if not house.shop and index == door_bay:
             _door(canvas, (left, 0.15, right, 2.9), pick(rng, _SHOP_PAINTS), surround)
-        elif not house.has_shop:
+        elif not house.shop:
             _window(canvas, rng, (left, 1.1, right, 2.95), surround, seen_from_left)
-    if house.has_shop:
-        _shop(canvas, rng, house.width)
+    if house.shop:
+        _shop(canvas, rng, house.width, house.shop)
     canvas.box((0.06, 0, 0.17, house.height), (44, 44, 46))
     for ledge in (GROUND_FLOOR, house.height - 0.3):
         canvas.shade([[0.55], [1.0]], (0, ledge - 0.45, house.width, ledge))
@@ -121,8 +121,8 @@ def _door(canvas: Canvas, opening: Extent, paint: Paint, surround: Paint) -> Non
         canvas.shade(0.7, (panel, 1.25, panel + 0.35, 2.2))
 
 
-def _shop(canvas: Canvas, rng: np.random.Generator, width: float) -> None:
-    paint, name = np.array(pick(rng, _SHOP_PAINTS)), pick(rng, _SHOPS)
+def _shop(canvas: Canvas, rng: np.random.Generator, width: float, name: str) -> None:
+    paint = np.array(pick(rng, _SHOP_PAINTS))
     canvas.box((0.35, 0, width - 0.35, GROUND_FLOOR - 0.1), paint)
     half_name = min(0.24 * len(name), width / 2 - 1)
     lettering = (40, 36, 34) if paint.mean() > 128 else (232, 220, 184)

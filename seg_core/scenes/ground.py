@@ -41,7 +41,9 @@ def ground(
     canvas.shade((1 + 0.028 * blotches) * (1 - _SHADOW_DARKNESS * shadows))
     texture = atlas.add(canvas.image)
 
-    def strip(left: tuple[float, float], right: tuple[float, float], class_name: str, inset: float = 0) -> Mesh:
+    def strip(
+        left: tuple[float, float], right: tuple[float, float], class_name: str, inset: float = 0
+    ) -> Mesh:
         """Between two lines along x, each given as y and z. `inset` moves the texture sideways."""
         corners = np.array([(0, *left), (0, *right), (length, *right), (length, *left)])
         across = (LEFT_FRONTAGE - corners[:, 1] - inset) / (LEFT_FRONTAGE - RIGHT_FRONTAGE)
@@ -96,7 +98,11 @@ def _mark(canvas: Canvas, length: float, parking: tuple[float, float]) -> None:
 def _lay_rails(canvas: Canvas, centre: float, length: float) -> None:
     for side in (-1, 1):
         # Outward from the gauge line: the sealed joint, the groove and the polished head.
-        for inner, outer, paint in ((-0.08, 0.1, (78, 77, 77)), (-0.04, 0, (40, 37, 35)), (0, 0.055, (160, 162, 168))):
+        for inner, outer, paint in (
+            (-0.08, 0.1, (94, 92, 90)),
+            (-0.035, 0, (40, 37, 35)),
+            (0, 0.06, (176, 178, 184)),
+        ):
             left, right = sorted(centre + side * (GAUGE / 2 + offset) for offset in (inner, outer))
             canvas.box((left, 0, right, length), paint)
 

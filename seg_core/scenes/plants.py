@@ -37,14 +37,16 @@ class Nursery:
                 (0.6 * x, 0.6 * y, 0.7 * height, 0.15 * girth, 0.15 * girth),
             ]
             parts.append(column(limb, self._bark, sides=4))
-        return join([*parts, self._foliage(centre, radii, 0.19 * height, 15)])
+        return join([*parts, self._foliage(centre, radii, 0.185 * height, 14)])
 
     def shrub(self, height: float) -> Mesh:
-        return self._foliage(np.array([0, 0, 0.42 * height]), np.array([0.4, 0.3, 0.2]) * height, height / 2, 3)
+        return self._foliage(
+            np.array([0, 0, 0.42 * height]), np.array([0.4, 0.3, 0.2]) * height, height / 2, 3
+        )
 
     def _foliage(self, centre: Floats, radii: Floats, clump_radius: float, count: int) -> Mesh:
         rng = self._rng
-        hue = rng.uniform((0.85, 0.92, 0.8), (1.2, 1.08, 1.05))
+        hue = rng.uniform((0.88, 0.97, 0.85), (1.12, 1.08, 1.05))
         clumps = []
         for index in range(count):
             # A golden-angle spiral spreads the clumps evenly over the crown.
@@ -55,7 +57,9 @@ class Nursery:
             axes = [np.cos(spin) * right + np.sin(spin) * top, np.cos(spin) * top - np.sin(spin) * right]
             offsets = outward * radii * rng.uniform(0.7, 1.05) + clump_radius * _CORNERS @ axes
             material = Material(pick(rng, self._clumps), _TREE)
-            clumps.append(quad(centre + offsets, material, normals=offsets).tinted(hue * rng.uniform(0.85, 1.1)))
+            clumps.append(
+                quad(centre + offsets, material, normals=outward).tinted(hue * rng.uniform(0.85, 1.1))
+            )
         return join(clumps)
 
 
@@ -64,11 +68,11 @@ def _clump(rng: np.random.Generator) -> Pixels:
     image = np.zeros((_CLUMP_PIXELS, _CLUMP_PIXELS, 4), np.uint8)
     sprays, leaves = 64, 48
     for spray in range(sprays):
-        bearing, reach = rng.uniform(0, 2 * np.pi), 0.37 * np.sqrt(rng.random())
+        bearing, reach = rng.uniform(0, 2 * np.pi), 0.385 * np.sqrt(rng.random())
         scatter = np.clip(rng.normal(0, (0.046, 0.032), (leaves, 2)), -0.1, 0.1)
         centres = (0.5 + reach * np.array([np.cos(bearing), np.sin(bearing)]) + scatter) * _CLUMP_PIXELS
         light = (0.4 + 0.7 * spray / sprays) * (1 - 6 * scatter[:, 1]) * rng.uniform(0.7, 1.3, leaves)
-        colours = np.column_stack([light[:, None] * (88, 110, 54) + (4, 6, 6), np.full(leaves, 255)])
+        colours = np.column_stack([light[:, None] * (92, 112, 60) + (7, 9, 8), np.full(leaves, 255)])
         for centre, colour in zip(centres.astype(int).tolist(), colours.tolist(), strict=True):
             cv2.ellipse(image, centre, (3, 1), rng.uniform(0, 180), 0, 360, colour, cv2.FILLED)
     return image

@@ -12,7 +12,8 @@ import math
 import numpy as np
 
 from seg_core.arrays import Floats, Pixels, Size
-from seg_core.scenes.kernel import kernel
+from seg_core.scenes.kernel import kernel, mix
+from seg_core.scenes.mesh import NORMAL, TINT, UV
 
 Triple = tuple[float, float, float]
 
@@ -20,8 +21,15 @@ NEARNESS, U, V, RED, GREEN, BLUE = range(3, 9)
 PLANE_COUNT = 9
 NOBODY = -1
 
+_NORMAL, _UV, _TINT = NORMAL.start, UV.start, TINT.start
 _EDGE_ON = 1e-9
 _MARGIN = 1e-6  # On a pixel centre a triangle's edges decide, not the rounding of its bounds.
+
+
+@kernel
+def value_at(planes: Floats, triangle: int, plane: int, column: int, row: int) -> float:
+    a, b, c = planes[triangle, plane, 0], planes[triangle, plane, 1], planes[triangle, plane, 2]
+    return float(a * column + (b * row + c))
 
 
 @kernel
@@ -60,18 +68,18 @@ def set_up(vertices: Floats, chosen: Floats, projection: Floats, light: Floats, 
         for corner in range(3):
             facing_sun = 0.0
             for axis in range(3):
-                facing_sun += vertices[triangle, corner, 3 + axis] * light[0, axis]
-            facing_sky = 0.5 + 0.5 * vertices[triangle, corner, 5]
+                facing_sun += vertices[triangle, corner, _NORMAL + axis] * light[0, axis]
+            facing_sky = 0.5 + 0.5 * vertices[triangle, corner, _NORMAL + 2]
             for term in range(3):
                 planes[index, corner, term] = edges[corner][term] if volume > 0 else -edges[corner][term]
                 weight = edges[corner][term] * (1 / volume)
                 planes[index, NEARNESS, term] += weight
-                planes[index, U, term] += weight * vertices[triangle, corner, 6]
-                planes[index, V, term] += weight * vertices[triangle, corner, 7]
+                planes[index, U, term] += weight * vertices[triangle, corner, _UV]
+                planes[index, V, term] += weight * vertices[triangle, corner, _UV + 1]
                 for channel in range(3):
                     lit = max(facing_sun, 0.0) * light[1, channel]
                     lit += facing_sky * light[2, channel] + (1 - facing_sky) * light[3, channel]
-                    tint = vertices[triangle, corner, 8 + channel]
+                    tint = vertices[triangle, corner, _TINT + channel]
                     planes[index, RED + channel, term] += weight * lit * tint
 
 
@@ -83,8 +91,7 @@ def scan(planes: Floats, rows: Floats, order: Floats, width: int, spans: Floats)
         for row in range(rows[triangle, 0], rows[triangle, 1]):
             left, right = 0.0, float(width)
             for edge in range(3):
-                slope = planes[triangle, edge, 0]
-                offset = planes[triangle, edge, 1] * row + planes[triangle, edge, 2]
+                slope, offset = planes[triangle, edge, 0], value_at(planes, triangle, edge, 0, row)
                 if slope > 0:
                     left = max(left, -offset / slope)
                 elif slope < 0:
@@ -103,8 +110,7 @@ def keep_nearest(spans: Floats, planes: Floats, nearness: Floats, owners: Floats
     """Leaves in each pixel the nearest triangle and its inverse depth."""
     for span in range(len(spans)):
         triangle, row = spans[span, 0], spans[span, 1]
-        slope = planes[triangle, NEARNESS, 0]
-        offset = planes[triangle, NEARNESS, 1] * row + planes[triangle, NEARNESS, 2]
+        slope, offset = planes[triangle, NEARNESS, 0], value_at(planes, triangle, NEARNESS, 0, row)
         # Unsigned indices spare Numba's test for negative ones, which lets the loop be vectorised.
         for column in range(np.uint32(spans[span, 2]), np.uint32(spans[span, 3])):
             here = np.float32(slope * column + offset)
@@ -132,15 +138,17 @@ def owned_spans(owners: Floats, spans: Floats) -> int:
 
 
 @kernel
-def smooth_edges(spans: Floats, planes: Floats, nearness: Floats, rgba: Pixels) -> None:
+def smooth_edges(spans: Floats, planes: Floats, nearness: Floats, colours: Pixels) -> None:
     """Removes the stairs from outlines: the two pixels astride an edge are mixed as it divides them."""
     height, width = nearness.shape
     for span in range(len(spans)):
         triangle, row, start, stop = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
         for edge in range(3):
             a, b, c = planes[triangle, edge, 0], planes[triangle, edge, 1], planes[triangle, edge, 2]
-            out_x, out_y = (-1 if a > 0 else 1, 0) if abs(a) > abs(b) else (0, -1 if b > 0 else 1)
             fall = max(abs(a), abs(b))
+            if min(a * start, a * (stop - 1)) + b * row + c >= fall:
+                continue
+            out_x, out_y = (-1 if a > 0 else 1, 0) if abs(a) > abs(b) else (0, -1 if b > 0 else 1)
             for step in range(stop - start):
                 column = start + step if a > 0 else stop - 1 - step
                 inside = a * column + b * row + c
@@ -148,13 +156,12 @@ def smooth_edges(spans: Floats, planes: Floats, nearness: Floats, rgba: Pixels) 
                     break
                 here = np.uint64(row), np.uint64(column)
                 there = np.uint64(row + out_y), np.uint64(column + out_x)
-                if nearness[there] <= nearness[here]:
-                    overlap = inside / fall - 0.5
+                own = value_at(planes, triangle, NEARNESS, column, row)
+                # Neither pixel may be covered by something nearer, such as a cut-out.
+                if nearness[there] <= nearness[here] < 1.001 * own:
+                    overlap = int(256 * inside / fall) - 128
                     source, target = (here, there) if overlap > 0 else (there, here)
-                    for channel in range(3):
-                        old = float(rgba[target[0], target[1], channel])
-                        new = old + abs(overlap) * (rgba[source[0], source[1], channel] - old)
-                        rgba[target[0], target[1], channel] = int(new + 0.5)
+                    colours[target] = mix(colours[target], colours[source], abs(overlap))
 
 
 @kernel

@@ -54,7 +54,7 @@ def render(scene: Scene, camera: Camera, pose: Pose) -> View:
     two_sided = atlas.is_cut_out[mesh.textures]
     raster.bound(mesh.vertices, two_sided, projection, (camera.width, camera.height), rows)
     in_view = np.flatnonzero(rows[:, 0] < rows[:, 1])
-    rows, textures, class_ids = rows[in_view], mesh.textures[in_view], mesh.class_ids[in_view]
+    rows, is_cut_out = rows[in_view], two_sided[in_view]
     planes = np.empty((len(in_view), raster.PLANE_COUNT, 3))
     light = np.array([lighting.toward_sun, lighting.sun, lighting.sky, lighting.ground], np.float64)
     raster.set_up(mesh.vertices, in_view, projection, light, planes)
@@ -63,22 +63,22 @@ def render(scene: Scene, camera: Camera, pose: Pose) -> View:
     mask = np.full(shape, UNKNOWN, np.uint8)
     nearness = np.zeros(shape, np.float32)
     haze = np.array([*lighting.haze_colour, lighting.haze_distance], np.float64)
-    surfaces = planes, textures, class_ids, atlas.levels, atlas.texels, haze
-    targets = rgba.view(np.uint32).reshape(shape), mask, nearness
-    is_cut_out = two_sided[in_view]
+    surfaces = np.column_stack([mesh.textures[in_view], mesh.class_ids[in_view]])
+    looks = planes, atlas.levels, atlas.texels, surfaces, haze
+    colours = rgba.view(np.uint32).reshape(shape)
 
     # Solids settle who is in front before anything is painted, so each pixel is painted once.
     owners = np.full(shape, raster.NOBODY, np.int32)
     raster.keep_nearest(_spans(planes, rows, np.flatnonzero(~is_cut_out), camera), planes, nearness, owners)
     visible = np.empty((owners.size, 4), np.int32)
     visible = visible[: raster.owned_spans(owners, visible)]
-    paint(visible, *surfaces, False, *targets)
-    raster.smooth_edges(visible, planes, nearness, rgba)
+    paint(visible, *looks, colours, mask, nearness, False)
 
     cut_outs = np.flatnonzero(is_cut_out)
     distances = (mesh.vertices[in_view[cut_outs], :, POSITION] @ projection[2, :3]).sum(axis=1)
     far_to_near = cut_outs[np.argsort(-distances, kind="stable")]
-    paint(_spans(planes, rows, far_to_near, camera), *surfaces, True, *targets)
+    paint(_spans(planes, rows, far_to_near, camera), *looks, colours, mask, nearness, True)
+    raster.smooth_edges(visible, planes, nearness, colours)
 
     cv2.threshold(nearness, 1 / SKY_DEPTH, 0, cv2.THRESH_TOZERO, dst=nearness)
     with np.errstate(divide="ignore"):

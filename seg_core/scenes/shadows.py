@@ -22,7 +22,8 @@ def cast_shadows(scene: Scene, extent: Extent, size: Size) -> Floats:
     camera = Camera(width, height, width / (right - left), height / (top - bottom), width / 2, height / 2)
     one_metre_above = Pose((bottom + top) / 2, -(left + right) / 2, 1.0, pitch=np.pi / 2)
     view = render(replace(scene, mesh=replace(scene.mesh, vertices=flattened)), camera, one_metre_above)
-    return cv2.GaussianBlur((view.mask != UNKNOWN).astype(np.float32), (0, 0), 1.2)
+    hidden: Floats = (view.mask != UNKNOWN).astype(np.float32)
+    return cv2.GaussianBlur(hidden, (0, 0), 1.2)
 
 
 def contact_shadow(atlas: Atlas, length: float, width: float, darkness: float) -> Mesh:

@@ -26,8 +26,8 @@ _PANELS = 12
 def sky(atlas: Atlas, rng: np.random.Generator) -> Mesh:
     """A ring of fair-weather sky, up to 45 degrees, too far away for any drive to shift it."""
     height = _SIZE[1]
-    elevation = np.linspace(1, 0, height, dtype=np.float32)[:, None, None]
-    zenith, horizon = np.float32([104, 158, 228]), np.float32([226, 234, 243])
+    elevation = np.linspace(1, 0, height)[:, None, None]
+    zenith, horizon = np.array([104, 158, 228]), np.array([226, 234, 243])
     clear = zenith + (horizon - zenith) * np.exp(-3.2 * elevation)
 
     # Clouds crowd together toward the horizon, as a level layer does in perspective.
@@ -35,7 +35,7 @@ def sky(atlas: Atlas, rng: np.random.Generator) -> Mesh:
     density = noise(rng, _SIZE, (20, 13), octaves=6)[rows.astype(int), :, None]
     cover = np.clip(0.3 + 0.65 * density, 0, 1)
     underside = np.clip(np.roll(density, 5, axis=0) - 0.7, 0, 1.5)
-    clouds = 253 - underside * np.float32([26, 22, 14])
+    clouds = 253 - underside * np.array([26, 22, 14])
     picture = clear + (clouds - clear) * cover**2 * (3 - 2 * cover) * np.minimum(12 * elevation, 1)
 
     # Lit as a downward face is, whatever the sun does, so that one tint cancels the lighting.

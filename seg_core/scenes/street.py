@@ -37,34 +37,34 @@ _RAILING_PANEL = 2.4
 _RED_BRICK, _BROWN_BRICK, _BUFF_BRICK = (140, 84, 66), (116, 88, 72), (176, 152, 116)
 _CREAM, _WHITEWASH, _STONE = (204, 190, 160), (206, 204, 196), (168, 160, 146)
 _LEFT_HOUSES = (
-    House(9.0, 2, _BUFF_BRICK, is_brick=True, has_shop=True),
-    House(8.0, 1, _WHITEWASH, is_brick=False, has_shop=True),
-    House(11.0, 2, _RED_BRICK, is_brick=True, has_shop=False),
-    House(10.0, 3, _STONE, is_brick=False, has_shop=True),
-    House(10.0, 2, _BROWN_BRICK, is_brick=True, has_shop=True),
+    House(9.0, 2, _BUFF_BRICK, is_brick=True, shop="GROCER"),
+    House(8.0, 1, _WHITEWASH, is_brick=False, shop="CAFE"),
+    House(11.0, 2, _RED_BRICK, is_brick=True),
+    House(10.0, 3, _STONE, is_brick=False, shop="OPTICIAN"),
+    House(10.0, 2, _BROWN_BRICK, is_brick=True, shop="CYCLES"),
 )
 _RIGHT_HOUSES = (
-    House(11.0, 2, _RED_BRICK, is_brick=True, has_shop=True),
-    House(10.0, 2, _CREAM, is_brick=False, has_shop=True),
-    House(9.0, 1, _BROWN_BRICK, is_brick=True, has_shop=True),
-    House(12.0, 2, _WHITEWASH, is_brick=False, has_shop=False),
-    House(10.0, 3, _BUFF_BRICK, is_brick=True, has_shop=True),
-    House(9.0, 1, _RED_BRICK, is_brick=True, has_shop=False),
-    House(11.0, 2, _STONE, is_brick=False, has_shop=True),
+    House(11.0, 2, _RED_BRICK, is_brick=True, shop="BOOKS & MAPS"),
+    House(10.0, 2, _CREAM, is_brick=False, shop="PHARMACY"),
+    House(9.0, 1, _BROWN_BRICK, is_brick=True, shop="FLOWERS"),
+    House(12.0, 2, _WHITEWASH, is_brick=False),
+    House(10.0, 3, _BUFF_BRICK, is_brick=True, shop="BAKERY"),
+    House(9.0, 1, _RED_BRICK, is_brick=True),
+    House(11.0, 2, _STONE, is_brick=False, shop="TAILOR"),
 )
 
 
 def street(atlas: Atlas, rng: np.random.Generator) -> Mesh:
-    """`BLOCKS` blocks from x = 0 on."""
+    """`BLOCKS` blocks from x = 0 on, and one before them whose last houses reach past it."""
     shells, trimmings = zip(*_houses(atlas, rng), strict=True)
     outline = join([*shells, *_greenery(atlas, rng), *_furniture(atlas)])
     detail = join([*trimmings, *_parked_cars(atlas)])
-    # Shadows and the last house reach over from the neighbouring blocks.
+    # Shadows reach over from the neighbouring blocks.
     casters = _repeated(join([outline, detail]), range(-1, 2))
     shadows = cast_shadows(Scene(casters, atlas, DAYLIGHT), map_extent(BLOCK_LENGTH), (256, 1024))
     floor = ground(BLOCK_LENGTH, _PARKING_BAY, shadows, atlas, rng)
     return join(
-        [_repeated(join([outline, floor]), range(-1, BLOCKS)), _repeated(detail, range(-1, _DETAILED_BLOCKS))]
+        [_repeated(join([outline, floor]), range(-1, BLOCKS)), _repeated(detail, range(_DETAILED_BLOCKS))]
     )
 
 
@@ -80,11 +80,7 @@ def _repeated(mesh: Mesh, blocks: range) -> Mesh:
 def _houses(atlas: Atlas, rng: np.random.Generator) -> Iterator[tuple[Mesh, Mesh]]:
     for houses, x, is_left in ((_LEFT_HOUSES, _PARK[1], True), (_RIGHT_HOUSES, 0.0, False)):
         for house in houses:
-            forward = rng.uniform(0, 0.35)
-            if is_left:
-                pose = Pose(x, LEFT_FRONTAGE - forward)
-            else:
-                pose = Pose(x + house.width, RIGHT_FRONTAGE + forward, yaw=np.pi)
+            pose = Pose(x, LEFT_FRONTAGE) if is_left else Pose(x + house.width, RIGHT_FRONTAGE, yaw=np.pi)
             shell, trimmings = building(house, atlas, rng, seen_from_left=is_left)
             yield shell.placed(pose), trimmings.placed(pose)
             x += house.width
@@ -92,8 +88,10 @@ def _houses(atlas: Atlas, rng: np.random.Generator) -> Iterator[tuple[Mesh, Mesh
 
 def _greenery(atlas: Atlas, rng: np.random.Generator) -> Iterator[Mesh]:
     nursery, (start, end) = Nursery(atlas, rng), _PARK
-    for x, behind_railing, height in ((5, 1.6, 10.0), (13, 2.4, 11.5), (20, 1.8, 9.5), (19, 9.0, 12.0)):
+    for x, behind_railing, height in ((5, 1.6, 10.0), (13, 2.4, 11.5), (20, 1.8, 9.5)):
         yield nursery.tree(height).placed(Pose(start + x, LEFT_FRONTAGE + behind_railing, KERB_HEIGHT))
+    for behind_railing in (11.0, 16.0):
+        yield nursery.shrub(6.0).placed(Pose(end - 2, LEFT_FRONTAGE + behind_railing))
     for x in np.arange(start + 1.5, end, 2.6).tolist():
         yield nursery.shrub(rng.uniform(1.9, 2.8)).placed(Pose(x, LEFT_FRONTAGE + rng.uniform(2.2, 3.2)))
     yield nursery.tree(7.5).tinted(0.9).placed(Pose(55.0, RIGHT_KERB - 0.6, KERB_HEIGHT))
