@@ -201,3 +201,7 @@ def test_a_view_depends_only_on_seed_and_index_and_is_the_callers(drive):
     for name in ("rgb", "mask", "depth"):
         np.testing.assert_array_equal(getattr(first, name), getattr(again, name))
     assert not np.array_equal(first.rgb, DemoDrive(size=(320, 180), seed=1).view(5).rgb)
+
+
+def test_the_sky_fills_even_a_tall_picture():
+    assert UNKNOWN not in DemoDrive(size=(33, 71)).view(0).mask

@@ -86,7 +86,7 @@ def _traffic(atlas: Atlas) -> Iterator[_Traveller]:
         (cars.HATCHBACK, (156, 30, 32), 108.0),
     ):
         car = grounded_car(body, paint, atlas).placed(Pose(y=ONCOMING_TRACK + 0.1, yaw=math.pi))
-        yield _Traveller([car], start, travel=-64.0, visible_within=260.0)
+        yield _Traveller([car], start, travel=-64.0, visible_within=220.0)
 
 
 def _pedestrians(atlas: Atlas, rng: np.random.Generator) -> Iterator[_Traveller]:
@@ -104,4 +104,4 @@ def _pedestrians(atlas: Atlas, rng: np.random.Generator) -> Iterator[_Traveller]
         clothes, offset = people.outfit(coat, atlas, rng), rng.uniform(0, 2 * np.pi)
         place = Pose(y=y, z=KERB_HEIGHT, yaw=0.0 if heading > 0 else math.pi)
         poses = [join([people.walker(clothes, phase + offset), shadow]).placed(place) for phase in phases]
-        yield _Traveller(poses, start, travel=heading * 10.0, visible_within=170.0)
+        yield _Traveller(poses, start, travel=heading * 10.0, visible_within=140.0)

@@ -37,7 +37,7 @@ class Nursery:
                 (0.6 * x, 0.6 * y, 0.7 * height, 0.15 * girth, 0.15 * girth),
             ]
             parts.append(column(limb, self._bark, sides=4))
-        return join([*parts, self._foliage(centre, radii, 0.185 * height, 14)])
+        return join([*parts, self._foliage(centre, radii, 0.18 * height, 13)])
 
     def shrub(self, height: float) -> Mesh:
         return self._foliage(

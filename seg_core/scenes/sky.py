@@ -24,7 +24,7 @@ _PANELS = 12
 
 
 def sky(atlas: Atlas, rng: np.random.Generator) -> Mesh:
-    """A ring of fair-weather sky, up to 45 degrees, too far away for any drive to shift it."""
+    """A ring of fair-weather sky under a flat lid, too far away for any drive to shift it."""
     height = _SIZE[1]
     elevation = np.linspace(1, 0, height)[:, None, None]
     zenith, horizon = np.array([104, 158, 228]), np.array([226, 234, 243])
@@ -48,4 +48,6 @@ def sky(atlas: Atlas, rng: np.random.Generator) -> Mesh:
         corners = _RADIUS * np.column_stack([np.cos(bearings), np.sin(bearings), heights])
         mirrored_behind = 1 - np.abs(1 - 2 * turns)
         panels.append(quad(corners, material, np.column_stack([mirrored_behind, (1, 1, 0, 0)]), (0, 0, -1)))
+        lid = [corners[3], corners[2], (0, 0, _RADIUS), (0, 0, _RADIUS)]
+        panels.append(quad(lid, material, np.column_stack([mirrored_behind, np.zeros(4)]), (0, 0, -1)))
     return join(panels)

@@ -26,10 +26,10 @@ from seg_core.scenes.shadows import cast_shadows, contact_shadow
 from seg_core.scenes.sky import DAYLIGHT
 
 BLOCK_LENGTH = 72.0
-BLOCKS = 7
+BLOCKS = 6
 
 # Parked cars and trimmings are a few pixels wide beyond this, and most of the triangles.
-_DETAILED_BLOCKS = 4
+_DETAILED_BLOCKS = 3
 _PARK = (14.0, 38.0)
 _PARKING_BAY = (10.0, 34.0)
 _RAILING_PANEL = 2.4
@@ -92,7 +92,7 @@ def _greenery(atlas: Atlas, rng: np.random.Generator) -> Iterator[Mesh]:
         yield nursery.tree(height).placed(Pose(start + x, LEFT_FRONTAGE + behind_railing, KERB_HEIGHT))
     for behind_railing in (11.0, 16.0):
         yield nursery.shrub(6.0).placed(Pose(end - 2, LEFT_FRONTAGE + behind_railing))
-    for x in np.arange(start + 1.5, end, 2.6).tolist():
+    for x in np.arange(start + 1.5, end, 3.0).tolist():
         yield nursery.shrub(rng.uniform(1.9, 2.8)).placed(Pose(x, LEFT_FRONTAGE + rng.uniform(2.2, 3.2)))
     yield nursery.tree(7.5).tinted(0.9).placed(Pose(55.0, RIGHT_KERB - 0.6, KERB_HEIGHT))
 
