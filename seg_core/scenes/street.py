@@ -29,7 +29,7 @@ BLOCK_LENGTH = 72.0
 BLOCKS = 6
 
 # Parked cars and trimmings are a few pixels wide beyond this, and most of the triangles.
-_DETAILED_BLOCKS = 3
+_DETAILED_BLOCKS = 4
 _PARK = (14.0, 38.0)
 _PARKING_BAY = (10.0, 34.0)
 _RAILING_PANEL = 2.4
