@@ -1,5 +1,4 @@
 # The short run on which settings are chosen: it leaves CamVid val out, and scores on it.
-# street.yaml starts from its weights.
 name: street-pilot
 network: {name: swiftnet-mnv4s, decoder_width: 64, size: [640, 480]}
 train:
@@ -33,4 +32,4 @@ augmentation:
   colour: 0.7
   optics: 0.35
 loss: {kind: boundary, boundary_distances: [9, 25, 55], jaccard: 2.0, label_stride: 2}
-schedule: {steps: 2500, batch: 8, learning_rate: 0.002, encoder_factor: 0.4, warmup_steps: 100, validate_every: 500, compile: true}
+schedule: {steps: 1500, checkpoint_every: 100, batch: 8, learning_rate: 0.002, encoder_factor: 0.4, warmup_steps: 100, validate_every: 500}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
-from torch import Tensor
 from torch.utils.data import DataLoader
 
 from seg_core.arrays import Mask, Pixels, size_of
@@ -21,6 +20,7 @@ from seg_core.models import SwiftNet
 from seg_core.progress import console, track
 from seg_core.training.checkpoint import Checkpoint, build_network, load_checkpoint, save_checkpoint
 from seg_core.training.crops import Crops, Source
+from seg_core.training.depthwise import speed_up_depthwise
 from seg_core.training.device import autocast, training_device
 from seg_core.training.losses import segmentation_loss
 from seg_core.training.recipe import Recipe, Schedule
@@ -36,8 +36,7 @@ def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None 
     splits = [open_split(data_root / split.root, split.split) for split in recipe.train]
     validation = open_split(data_root / recipe.validation.root, recipe.validation.split) if recipe.validation else []
     labelled = [Source(samples, split.share) for samples, split in zip(splits, recipe.train, strict=True)]
-    all_labelled = [sample for samples in splits for sample in samples]
-    _refuse_overlap(all_labelled, validation)
+    _refuse_overlap([sample for samples in splits for sample in samples], validation)
     path = output / CHECKPOINT_NAME
     first = None if path.exists() else _first_checkpoint(recipe)
     output.mkdir(parents=True, exist_ok=True)
@@ -49,7 +48,7 @@ def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None 
             if checkpoint.recipe != recipe:
                 raise SegError(f"{output} holds a run of a different recipe. Choose another output folder.")
             folders = recipe.teacher.folders if recipe.teacher else []
-            taught_samples = teach(recipe, all_labelled, data_root, output / "teacher")
+            taught_samples = teach(recipe, splits[0], data_root, output / "teacher")
             taught = [Source(samples, folder.share) for samples, folder in zip(taught_samples, folders, strict=True)]
             last_step = min(stop_after or recipe.schedule.steps, recipe.schedule.steps)
             _run(checkpoint, Crops(labelled, taught, recipe), validation, last_step, path)
@@ -103,14 +102,9 @@ def learning_rate(peak: float, step: int, schedule: Schedule) -> float:
 def _run(checkpoint: Checkpoint, crops: Crops, validation: list[Sample], last_step: int, path: Path) -> None:
     recipe, schedule, device = checkpoint.recipe, checkpoint.recipe.schedule, training_device()
     network = checkpoint.network().train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if device.type == "cpu":
+        speed_up_depthwise(network)
     optimizer = _make_optimizer(network, checkpoint)
-
-    def batch_loss(rgb: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
-        with autocast():
-            logits = network(rgb.permute(0, 3, 1, 2).float())
-        return segmentation_loss(logits, ids, weights, recipe.loss)
-
-    compute_loss = torch.compile(batch_loss, disable=not schedule.compile)
     numbers = range(checkpoint.step * schedule.batch, last_step * schedule.batch)
     # On a CPU, loader processes would only take cores from the network.
     workers = torch.get_num_threads() if device.type == "cuda" else 0
@@ -121,7 +115,10 @@ def _run(checkpoint: Checkpoint, crops: Crops, validation: list[Sample], last_st
         for group in optimizer.param_groups:
             group["lr"] = learning_rate(group["peak"], step - 1, schedule)
         optimizer.zero_grad()
-        loss = compute_loss(*(tensor.to(device) for tensor in batch))
+        rgb, ids, weights = (tensor.to(device) for tensor in batch)
+        with autocast():
+            logits = network(rgb.permute(0, 3, 1, 2).float())
+        loss = segmentation_loss(logits, ids, weights, recipe.loss)
         loss.backward()  # type: ignore[no-untyped-call]
         if not torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM).isfinite():
             raise SegError(f"Training diverged at step {step}. Lower schedule.learning_rate and start a new run.")

@@ -29,16 +29,17 @@ def boundary_weights(ids: Mask, distances: Sequence[float]) -> Mask:
 def segmentation_loss(logits: Tensor, ids: Tensor, weights: Tensor, settings: Loss) -> Tensor:
     """The mean over labelled pixels, with the logits resized to the labels."""
     logits = functional.interpolate(logits.float().contiguous(), ids.shape[-2:], mode="bilinear")
-    log_scores = logits.log_softmax(1)
-    truth = (ids[:, None] == torch.arange(logits.shape[1], device=ids.device)[:, None, None]).float()
-    log_true = (log_scores * truth).sum(1)
     labelled = ids != UNKNOWN
+    truth = (ids * labelled).long()
+    log_scores = logits.log_softmax(1)
+    log_true = log_scores.gather(1, truth[:, None])[:, 0]
     focus = torch.exp(FOCUS * (1 - log_true.detach().exp())) if settings.kind == "boundary" else 1
     loss = -(weights * focus * log_true).sum() / labelled.sum().clamp(min=1)
     if settings.jaccard:
-        scores = log_scores.exp() * labelled[:, None]
-        overlap, area = (scores * truth).sum((0, 2, 3)), truth.sum((0, 2, 3))
-        iou = overlap / (scores.sum((0, 2, 3)) + area - overlap).clamp(min=1)
-        present = area > 0
-        loss = loss + settings.jaccard * ((1 - iou) * present).sum() / present.sum().clamp(min=1)
+        zeros = logits.new_zeros(logits.shape[1])
+        area = zeros.index_add(0, truth.flatten(), labelled.flatten().float())
+        overlap = zeros.index_add(0, truth.flatten(), (log_true.exp() * labelled).flatten())
+        claimed = (log_scores.exp() * labelled[:, None]).sum((0, 2, 3))
+        missed = 1 - overlap / (claimed + area - overlap).clamp(min=1)
+        loss = loss + settings.jaccard * (missed * (area > 0)).sum() / (area > 0).sum().clamp(min=1)
     return loss

@@ -43,7 +43,7 @@ class TaughtFolder(Settings):
 
 
 class Teacher(Settings):
-    """A frozen vision transformer with a small head, fitted to the labelled training data."""
+    """A frozen vision transformer with a small head, fitted to the first training split."""
 
     encoder: str = "vit_base_patch14_dinov2.lvd142m"
     pretrained: bool = True
@@ -92,8 +92,6 @@ class Schedule(Settings):
     warmup_steps: NonNegativeInt = 0
     checkpoint_every: PositiveInt = 200
     validate_every: PositiveInt = 1000
-    compile: bool = False
-    """Use torch.compile, which needs a C++ compiler and a few minutes at the start."""
 
 
 class Recipe(Settings):

@@ -1,0 +1,64 @@
+"""Masks from any camera. This file imports only ROS: `ros2 launch` may run outside the nodes' environment."""
+
+import os
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.conditions import evaluate_condition_expression
+from launch.substitutions import TextSubstitution
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+ARGUMENTS = {
+    "image": ("image", "The camera topic: sensor_msgs Image or CompressedImage."),
+    "camera_info": ("camera_info", "The calibration topic, if it is not beside the camera topic."),
+    "source": ("", "A video, a folder of pictures, or demo, to play into the camera topic."),
+    "model": ("", "A shipped model's name or a model file, in place of the parameter file's."),
+    "params_file": ("", "A parameter file; start from a copy of params/tram.yaml."),
+    "namespace": ("", "The namespace of the nodes and their topics."),
+    "use_sim_time": ("false", "Follow /clock."),
+}
+
+
+def _middleware_environment() -> dict[str, str]:
+    """Fast DDS loses large messages with its default shared memory. A profile of the user's own comes first."""
+    own = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+    if any(os.environ.get(name) for name in own) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+        return {}
+    # A profile's transports are added to those that ROS sets up, so the usual one would undo these limits.
+    local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+    local |= os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    profile = "fastdds-localhost.xml" if local else "fastdds.xml"
+    return {own[0]: str(Path(get_package_share_directory("seg_ros"), "params", profile))}
+
+
+def _nodes(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+
+    def node(name: str, *texts: str) -> Node:
+        # Typed, or a path such as 2024 would arrive as a number.
+        parameters = {key: ParameterValue(TextSubstitution(text=given[key]), value_type=str) for key in texts if given[key]}
+        sim_time = evaluate_condition_expression(context, [TextSubstitution(text=given["use_sim_time"])])
+        return Node(
+            package="seg_ros",
+            executable=name,
+            name=name,
+            namespace=given["namespace"],
+            parameters=[{**parameters, "use_sim_time": sim_time}],
+            remappings=[(topic, given[topic]) for topic in ("image", "camera_info")],
+            additional_env=_middleware_environment(),
+            output="screen",
+            on_exit=Shutdown(),
+        )
+
+    return [node("segmenter", "params_file", "model"), *([node("player", "source")] if given["source"] else [])]
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=_nodes)])

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from seg_core.inference.segmenter import Segmenter
+
+MODEL_HELP = "A shipped model's name, or the path of a model file."
+
+Model = Annotated[str, Option("--model", "-m", help=MODEL_HELP)]
+Size = Annotated[str | None, Option(metavar="WxH", help="The network's size. Masks keep the frame's size.")]
+Backend = Annotated[str, Option(help="auto, openvino or onnxruntime.")]
+Precision = Annotated[str, Option(help="auto, int8 or float32.")]
+Threads = Annotated[int | None, Option(help="By default, every core.")]
+OutputFolder = Annotated[Path, Option("--output", "-o", help="The folder to write to.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
+DataRoot = Annotated[Path, Option(help="The folder that the recipe's data paths start from.")]
+
+
+def load_segmenter(model: str, size: str | None, backend: str, precision: str, threads: int | None) -> "Segmenter":
+    from seg_core.inference.segmenter import Segmenter
+    from seg_core.inference.sizes import parse_size
+
+    return Segmenter(model, None if size is None else parse_size(size), backend, threads, precision)

@@ -1,0 +1,49 @@
+"""Newest frame wins: live input never queues, so latency stays at one inference."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+ItemT = TypeVar("ItemT")
+
+
+class NewestWorker(Generic[ItemT]):
+    """A thread that handles the latest item offered, and counts those that were overtaken."""
+
+    def __init__(self, handle: Callable[[ItemT], None], name: str) -> None:
+        self.skipped = 0
+        self._handle = handle
+        self._waiting: list[ItemT] = []
+        self._closed = False
+        self._failure: Exception | None = None
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+        self._thread.start()
+
+    def offer(self, item: ItemT) -> None:
+        """Never blocks. Raises what killed the thread, so that a dead worker cannot pass for a quiet one."""
+        if self._failure:
+            raise self._failure
+        with self._changed:
+            self.skipped += len(self._waiting)
+            self._waiting = [item]
+            self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join(timeout=5)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                if self._closed:
+                    return
+                item = self._waiting.pop()
+            try:
+                self._handle(item)
+            except Exception as error:
+                self._failure = error
+                return

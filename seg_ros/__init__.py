@@ -1,0 +1,1 @@
+"""The ROS 2 nodes: thin adapters over seg_core."""

@@ -1,0 +1,46 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="seg_ros",
+    version="0.1.0",
+    description="Camera frames to segmentation masks at camera rate, on the vehicle's own CPU.",
+    license="Apache-2.0",
+    packages=find_packages(include=["seg_core*", "seg_ros*"]),
+    package_data={"seg_core": ["py.typed"], "seg_core.zoo": ["*.onnx", "*.safetensors", "*.md"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/seg_ros"]),
+        ("share/seg_ros", ["package.xml"]),
+        ("share/seg_ros/launch", glob("launch/*.launch.py")),
+        ("share/seg_ros/params", glob("params/*")),
+    ],
+    python_requires=">=3.10",
+    install_requires=[
+        "numba>=0.59",
+        "numpy>=1.22",
+        "onnx>=1.16",
+        "onnxruntime>=1.20",
+        "opencv-python-headless>=4.5",
+        "openvino>=2025.1",
+        # Older releases ignore the variable that switches OpenVINO's telemetry off.
+        "openvino-telemetry>=2026.5.1",
+        "pillow>=9",
+        "pydantic>=2.7",
+        "pyyaml>=5.4",
+        "rich>=14",
+        "typer>=0.15",
+    ],
+    extras_require={
+        "train": ["filelock", "safetensors", "timm>=1.0.15", "torch>=2.6", "torchvision"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-protobuf", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            "seg = seg_core.cli:main",
+            "segmenter = seg_ros.main:segmenter",
+            "player = seg_ros.main:player",
+        ]
+    },
+    zip_safe=False,
+)
