@@ -9,6 +9,9 @@ from onnx import NodeProto
 
 from seg_core.arrays import Size
 from seg_core.graphs.editing import Graph
+from seg_core.graphs.model_file import INPUT
+
+_STEM = ["Cast", "Transpose", "Sub", "Mul", "QuantizeLinear", "DequantizeLinear"]
 
 
 @dataclass(frozen=True)
@@ -85,4 +88,29 @@ def use_seven_bit_weights(model: onnx.ModelProto) -> None:
         if pair.source in graph.constants and graph.constants[pair.source].dims[1] > 1:
             scale, zero_point = map(graph.value, pair.quantize.input[1:])
             pair.set_range(graph, scale * np.float32(127 / 63), zero_point)
+    graph.bypass({})
+
+
+def normalise_along_rows(model: onnx.ModelProto, size: Size) -> None:
+    """Normalise and quantise the picture in its own pixel order, as long rows.
+
+    INT8 convolutions read that order too. As stored, the picture would be transposed to planes and back.
+    """
+    graph = Graph(model)
+    chain = [graph.producer[name] for name in graph.consumers[INPUT][0].output]
+    while len(chain) < len(_STEM) and len(readers := graph.consumers[chain[-1].output[0]]) == 1:
+        chain += readers
+    if [node.op_type for node in chain] != _STEM:
+        return
+    cast, _, subtract, multiply, _, dequantize = chain
+    for node in (subtract, multiply):
+        node.input[1] = graph.store(f"{node.output[0]}/row", np.tile(graph.value(node.input[1]).ravel(), size[0]))
+    as_rows = graph.store("rows/shape", np.array([1, size[1], 3 * size[0]], np.int64))
+    as_pixels = graph.store("pixels/shape", np.array([1, size[1], size[0], 3], np.int64))
+    planes = dequantize.output[0]
+    cast.input[0], subtract.input[0], dequantize.output[0] = "rows", cast.output[0], "rows/normalised"
+    after = list(graph.proto.node).index(dequantize) + 1
+    graph.proto.node.insert(after, onnx.helper.make_node("Transpose", ["pixels"], [planes], perm=[0, 3, 1, 2]))
+    graph.proto.node.insert(after, onnx.helper.make_node("Reshape", ["rows/normalised", as_pixels], ["pixels"]))
+    graph.proto.node.insert(0, onnx.helper.make_node("Reshape", [INPUT, as_rows], ["rows"]))
     graph.bypass({})

@@ -34,8 +34,8 @@ class Runner(ABC):
         if precision == "float32":
             fit.drop_pairs(fitted)
         else:
-            self._place_pairs(fitted)
             fit.use_unsigned_activations(fitted)
+            fit.normalise_along_rows(fitted, size)
             if int8_sums_saturate():
                 fit.use_seven_bit_weights(fitted)
         self._load(fitted.SerializeToString(), threads)
@@ -46,10 +46,6 @@ class Runner(ABC):
     @abstractmethod
     def logits(self, rgb: Pixels) -> Floats:
         """The bare network: a contiguous picture of the network's size to new C x h x w logits."""
-
-    @abstractmethod
-    def _place_pairs(self, model: onnx.ModelProto) -> None:
-        """Leave the Q/DQ pairs where this runtime runs fastest."""
 
     @abstractmethod
     def _load(self, model: bytes, threads: int) -> None: ...

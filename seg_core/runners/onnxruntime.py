@@ -1,6 +1,5 @@
 """ONNX Runtime on the CPU."""
 
-import onnx
 import onnxruntime as ort
 
 from seg_core.arrays import Floats, Pixels
@@ -9,9 +8,6 @@ from seg_core.runners.base import Runner
 
 
 class OnnxRuntimeRunner(Runner):
-    def _place_pairs(self, model: onnx.ModelProto) -> None:
-        """It fuses an operator only between pairs, so all of them stay."""
-
     def _load(self, model: bytes, threads: int) -> None:
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads

@@ -1,23 +1,13 @@
 """OpenVINO on the CPU."""
 
 import numpy as np
-import onnx
 import openvino as ov
 
 from seg_core.arrays import Floats, Pixels
-from seg_core.graphs import fit
-from seg_core.graphs.editing import Graph
 from seg_core.runners.base import Runner
 
 
 class OpenVinoRunner(Runner):
-    def _place_pairs(self, model: onnx.ModelProto) -> None:
-        def feeds_no_convolution(graph: Graph, pair: fit.Pair) -> bool:
-            return all(reader.op_type != "Conv" for reader in graph.consumers[pair.result])
-
-        # OpenVINO fuses a sum into the convolution before it, unless a pair stands between them.
-        fit.drop_pairs(model, feeds_no_convolution)
-
     def _load(self, model: bytes, threads: int) -> None:
         core = ov.Core()
         settings = {

@@ -45,7 +45,7 @@ def quantise(model: onnx.ModelProto, pictures: Iterable[Pixels]) -> onnx.ModelPr
                 source,
                 target,
                 _Pictures(pictures),
-                op_types_to_quantize=["Conv"],
+                op_types_to_quantize=["Conv", "Add", "Resize"],
                 per_channel=True,
                 calibrate_method=quantization.CalibrationMethod.Percentile,
                 extra_options={

@@ -1,0 +1,1 @@
+"""Speed measurements. docs/performance.md holds their results."""
