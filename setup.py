@@ -33,7 +33,7 @@ setup(
     ],
     extras_require={
         "train": ["filelock", "safetensors", "timm>=1.0.15", "torch>=2.6", "torchvision"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-protobuf", "types-PyYAML"],
+        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-protobuf", "types-PyYAML", "uv"],
     },
     entry_points={
         "console_scripts": [

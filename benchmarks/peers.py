@@ -47,7 +47,8 @@ class Conventional:
             tensor -= self.mean
             tensor *= self.scale
             ids = network(tensor)[0].argmax(0).astype(np.uint8)
-            return cv2.resize(ids, size_of(rgb), interpolation=cv2.INTER_NEAREST_EXACT)
+            mask: Mask = cv2.resize(ids, size_of(rgb), interpolation=cv2.INTER_NEAREST_EXACT)
+            return mask
 
         return segment
 

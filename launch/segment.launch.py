@@ -39,7 +39,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
 
     def node(name: str, *texts: str) -> Node:
         # Typed, or a path such as 2024 would arrive as a number.
-        parameters = {key: ParameterValue(TextSubstitution(text=given[key]), value_type=str) for key in texts if given[key]}
+        parameters = {
+            key: ParameterValue(TextSubstitution(text=given[key]), value_type=str) for key in texts if given[key]
+        }
         sim_time = evaluate_condition_expression(context, [TextSubstitution(text=given["use_sim_time"])])
         return Node(
             package="seg_ros",

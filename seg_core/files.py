@@ -16,9 +16,11 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
-    # A rename is atomic only within one file system.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+    # A rename is atomic only within one file system. Missing folders are made last, so a failure leaves none.
+    home = next(parent for parent in path.absolute().parents if parent.exists())
+    if not home.is_dir() or not os.access(home, os.W_OK):
+        raise SegError(f"{home} is {'read-only' if home.is_dir() else 'a file'}. Give a writable folder as the output.")
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=home) as scratch:
         yield Path(scratch)
 
 
@@ -30,6 +32,7 @@ def staged_file(path: Path) -> Iterator[Path]:
         yield staged
         with staged.open("rb") as written:
             os.fsync(written.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
         staged.replace(path)
 
 
@@ -39,20 +42,18 @@ def staged_outputs(folder: Path, names: list[str], overwrite: bool) -> Iterator[
 
     Whatever else `folder` holds is left alone.
     """
-    folder = folder.resolve()
-    if folder.exists() and not folder.is_dir():
-        raise SegError(f"{folder} is a file. Give a folder as the output.")
     for name in names:
         refuse_existing(folder / name, overwrite)
-    with _scratch_beside(folder / "outputs" if folder.exists() else folder) as scratch:
+    with _scratch_beside(folder / names[0]) as scratch:
         new, old = scratch / "new", scratch / "old"
         new.mkdir()
         old.mkdir()
         yield new
-        folder.mkdir(exist_ok=True)
+        for name in names:
+            refuse_existing(folder / name, overwrite)  # Another run may have finished meanwhile.
+        folder.mkdir(parents=True, exist_ok=True)
         for name in names:
             if (folder / name).exists():
-                refuse_existing(folder / name, overwrite)
                 (folder / name).rename(old / name)
             if (new / name).exists():
                 (new / name).rename(folder / name)

@@ -22,7 +22,7 @@ _PREVIEW_QUALITY = 70
 def _as_data(content: bytes | Pixels) -> "array.array[int]":
     # rclpy checks any other sequence element by element, which takes a hundred times as long.
     data = array.array("B")
-    data.frombytes(content)  # type: ignore[arg-type,unused-ignore]
+    data.frombytes(content)  # type: ignore[arg-type]
     return data
 
 

@@ -19,7 +19,7 @@ from seg_ros.topics import camera_info_topic
 _PICTURE_RATE = 10.0
 
 
-class PlayerNode(Node):  # type: ignore[misc]
+class PlayerNode(Node):
     def __init__(self) -> None:
         super().__init__("player", automatically_declare_parameters_from_overrides=True)
         self._settings = load_settings(self, PlayerSettings)
@@ -36,7 +36,8 @@ class PlayerNode(Node):  # type: ignore[misc]
 
     def _play(self) -> Iterator[Pixels]:
         while True:
-            played, problem = 0, None
+            played = 0
+            problem: SegError | None = None
             try:
                 for frame in self._recording.frames():
                     try:

@@ -45,12 +45,14 @@ class _Arrival:
     time: float
 
 
-class SegmenterNode(Node):  # type: ignore[misc]
+class SegmenterNode(Node):
     def __init__(self) -> None:
         super().__init__("segmenter", automatically_declare_parameters_from_overrides=True)
         self._settings = settings = load_settings(self, SegmenterSettings)
         size = None if settings.size == "auto" else parse_size(settings.size)
-        self._segmenter = Segmenter(settings.model, size, settings.backend, settings.threads or None, settings.precision)
+        self._segmenter = Segmenter(
+            settings.model, size, settings.backend, settings.threads or None, settings.precision
+        )
         about = self._segmenter.model.info
         self._groups = ClassGroups(settings.groups, about.class_names)
         # A model that cannot run should fail now, and the first frame should not wait for compilation.

@@ -131,9 +131,7 @@ def test_a_cut_out_blends_once_and_claims_the_mask_if_half_opaque(alpha, class_i
 def test_light_and_haze_follow_their_definitions():
     atlas = Atlas()
     wall = card((-99, -99, 99, 99), plain(atlas, (100, 100, 200), 1)).placed(Pose(x=20))
-    lighting = Lighting(
-        (-1, 0, 0), (1, 0, 2), (1, 1, 1), (0, 0, 0), haze_colour=(0, 200, 100), haze_distance=20
-    )
+    lighting = Lighting((-1, 0, 0), (1, 0, 2), (1, 1, 1), (0, 0, 0), haze_colour=(0, 200, 100), haze_distance=20)
     colour = render(Scene(wall, atlas, lighting), CAMERA, Pose()).rgb[30, 30]
     assert colour.tolist() == pytest.approx([75, 125, 255], abs=2)
 

@@ -20,7 +20,9 @@ class Sample:
 
     def read(self) -> tuple[Pixels, Mask]:
         """The picture and its class ids, with UNKNOWN where it is unlabelled."""
-        rgb, ids = self.read_unchanged()
+        rgb, ids = read_rgb(self.image), read_ids(self.label)
+        if size_of(rgb) != size_of(ids):
+            raise SegError(f"{self.label} is {size_of(ids)} but its picture is {size_of(rgb)}. They must match.")
         ids[ids == _VOID] = UNKNOWN
         strays = np.unique(ids[(ids > _VOID) & (ids != UNKNOWN)])
         if strays.size:
@@ -28,12 +30,6 @@ class Sample:
                 f"{self.label} holds the ids {strays[:5].tolist()}. "
                 f"Labels must be 0 to {_VOID - 1}, with {_VOID} or {UNKNOWN} for unlabelled pixels."
             )
-        return rgb, ids
-
-    def read_unchanged(self) -> tuple[Pixels, Mask]:
-        rgb, ids = read_rgb(self.image), read_ids(self.label)
-        if size_of(rgb) != size_of(ids):
-            raise SegError(f"{self.label} is {size_of(ids)} but its picture is {size_of(rgb)}. They must match.")
         return rgb, ids
 
 

@@ -5,7 +5,7 @@ import warnings
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from seg_core.arrays import Pixels
 from seg_core.errors import FrameError
@@ -14,11 +14,11 @@ from seg_core.frames.limits import check_frame_size
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
 
 
-def open_picture(data: bytes | memoryview) -> Image.Image:
+def open_picture(data: bytes | memoryview) -> ImageFile.ImageFile:
     """Read the header alone, so that an oversized picture is refused before it is unpacked."""
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            warnings.simplefilter("ignore")
             picture = Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError:
         raise FrameError("The picture is far over the size limit. Scale it down first.") from None
@@ -28,15 +28,24 @@ def open_picture(data: bytes | memoryview) -> Image.Image:
     return picture
 
 
+def _is_whole(picture: ImageFile.ImageFile, content: bytes) -> bool:
+    if picture.format in ("JPEG", "MPO") and picture.fp:
+        # OpenCV 4 fills a cut-off JPEG with grey. Pillow stops at the image data, which ends in this marker.
+        return content.find(b"\xff\xd9", picture.fp.tell()) >= 0
+    try:
+        picture.verify()
+    except (OSError, SyntaxError):
+        return False
+    return True
+
+
 def decode_picture(data: bytes | memoryview, flags: int) -> Pixels:
     """Decode as `cv2.imdecode` does with these flags: colour comes in BGR order."""
-    kind = open_picture(data).format
-    # OpenCV 4 fills the missing part of a cut-off JPEG with grey. Image data never holds these markers.
     content = bytes(data)
-    cut_short = kind == "JPEG" and content.find(b"\xff\xd9", content.rfind(b"\xff\xda")) < 0
-    pixels = None if cut_short else cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    picture = open_picture(content)
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if _is_whole(picture, content) else None
     if pixels is None:
-        raise FrameError(f"The {kind} data is damaged or cut short. Copy or record it again.")
+        raise FrameError(f"The {picture.format} data is damaged or cut short. Copy or record it again.")
     return pixels
 
 

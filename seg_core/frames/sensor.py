@@ -61,7 +61,10 @@ def develop(counts: Pixels, colour_tile: list[str], sensor: Sensor) -> Pixels:
     if counts.itemsize == 1 and sensor == Sensor(assume_encoding=sensor.assume_encoding):
         return counts
     tables = _tone_tables(sensor, 8 * counts.itemsize)
-    if sensor.bit_depth and (peak := int(counts[..., :3].max() if counts.ndim == 3 else counts.max())) >> sensor.bit_depth:
+    if (
+        sensor.bit_depth
+        and (peak := int(counts[..., :3].max() if counts.ndim == 3 else counts.max())) >> sensor.bit_depth
+    ):
         raise FrameError(
             f"The frame holds the count {peak}, too large for sensor.bit_depth {sensor.bit_depth}. "
             "Raise it; use 16 if the camera fills the high bits."

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import onnx
 from onnx import NodeProto
 
@@ -29,7 +31,7 @@ class Pair:
     def result(self) -> str:
         return str(self.dequantize.output[0])
 
-    def set_range(self, graph: Graph, scale: np.ndarray, zero_point: np.ndarray) -> None:  # type: ignore[type-arg,unused-ignore]
+    def set_range(self, graph: Graph, scale: npt.NDArray[Any], zero_point: npt.NDArray[Any]) -> None:
         # Under new names, since pairs may share their constants.
         names = [graph.store(f"{self.quantize.output[0]}/{n}", v) for n, v in (("scale", scale), ("zero", zero_point))]
         self.quantize.input[1:] = self.dequantize.input[1:] = names

@@ -105,7 +105,11 @@ def _check_graph(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
 
     def signature(value: onnx.ValueInfoProto, channel_axis: int) -> tuple[str, int, int]:
         tensor = value.type.tensor_type
-        return value.name, tensor.elem_type, tensor.shape.dim[channel_axis].dim_value if len(tensor.shape.dim) == 4 else 0
+        return (
+            value.name,
+            tensor.elem_type,
+            tensor.shape.dim[channel_axis].dim_value if len(tensor.shape.dim) == 4 else 0,
+        )
 
     found = [signature(value, 3) for value in graph.input] + [signature(value, 1) for value in graph.output]
     if found != [(INPUT, onnx.TensorProto.UINT8, 3), (OUTPUT, onnx.TensorProto.FLOAT, len(info.classes))]:

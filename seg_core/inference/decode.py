@@ -7,7 +7,6 @@ so only the cells on a boundary are interpolated.
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 import numpy.typing as npt
 from numba import njit

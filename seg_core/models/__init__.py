@@ -3,6 +3,8 @@
 from seg_core.errors import SegError
 from seg_core.models.swiftnet import SwiftNet
 
+__all__ = ["SwiftNet", "create"]
+
 _SHORT_NAMES = {"rn18": "resnet18", "mnv2": "mobilenetv2_100", "mnv4s": "mobilenetv4_conv_small"}
 
 

@@ -1,9 +1,11 @@
 """Single-scale SwiftNet: an ImageNet encoder, spatial pyramid pooling and a light ladder decoder."""
 
 from collections import OrderedDict
+from typing import Any
 
 import timm
 import torch
+from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -91,7 +93,7 @@ class SwiftNet(nn.Module):
             self.encoder = timm.create_model(encoder, pretrained=pretrained, features_only=True)
         except (RuntimeError, OSError) as error:
             raise SegError(f"The encoder '{encoder}' cannot be loaded: {error}") from None
-        features = self.encoder.feature_info  # type: ignore[attr-defined,unused-ignore]
+        features: Any = self.encoder.feature_info
         by_stride = {stride: index for index, stride in enumerate(features.reduction())}
         if not set(TAP_STRIDES) <= set(by_stride):
             raise SegError(f"'{encoder}' lacks features at strides {TAP_STRIDES}. Choose a convolutional encoder.")
@@ -101,7 +103,7 @@ class SwiftNet(nn.Module):
         self.ladder = nn.ModuleList(Upsampling(channels, decoder_width) for channels in lateral)
         self.head = unit(decoder_width, num_classes, 1, bias=True)
 
-        statistics = timm.data.resolve_model_data_config(self.encoder)
+        statistics = resolve_model_data_config(self.encoder)
         self.register_buffer("mean", 255 * torch.tensor(statistics["mean"]).view(1, 3, 1, 1))
         self.register_buffer("scale", 1 / (255 * torch.tensor(statistics["std"]).view(1, 3, 1, 1)))
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator
 
+from seg_core.frames.encodings import ENCODINGS
 from seg_core.frames.sensor import Sensor
 from seg_core.inference.sizes import parse_size
 from seg_core.settings import Settings
@@ -59,6 +60,13 @@ class SegmenterSettings(Settings):
         if str(size).strip().lower() == "auto":
             return size
         return "{}x{}".format(*parse_size(str(size).strip("[]")))
+
+    @field_validator("sensor")
+    @classmethod
+    def _assumes_a_known_encoding(cls, sensor: Sensor) -> Sensor:
+        if sensor.assume_encoding.lower() not in ("", *ENCODINGS):
+            raise ValueError(f"assume_encoding '{sensor.assume_encoding}' is not one of: {', '.join(ENCODINGS)}.")
+        return sensor
 
 
 class PlayerSettings(Settings):

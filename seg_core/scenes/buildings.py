@@ -75,9 +75,7 @@ def _oriel(house: House, front: Material, stone: Material, bay: int) -> Mesh:
         quad([(*start, bottom), (*end, bottom), (*end, top), (*start, top)], front, np.add(uv, (0, 1)))
         for start, end in pairwise(outline)
     ]
-    return join(
-        [*walls, *(box((left, right), (-0.8, 0), (z - 0.08, z + 0.08), stone) for z in (bottom, top))]
-    )
+    return join([*walls, *(box((left, right), (-0.8, 0), (z - 0.08, z + 0.08), stone) for z in (bottom, top))])
 
 
 def _courses(rng: np.random.Generator, paint: Paint, contrast: float = 0.07) -> Canvas:

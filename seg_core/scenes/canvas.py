@@ -44,9 +44,7 @@ class Canvas:
         """Fills a rectangle, fading upward to `top_paint` if that is given."""
         region = self.image.view(np.uint32)[self._window(extent)]
         rows = np.full((len(region), 4), 255, np.uint8)
-        rows[:, :3] = np.clip(
-            paint if top_paint is None else np.linspace(top_paint, paint, len(rows)), 0, 255
-        )
+        rows[:, :3] = np.clip(paint if top_paint is None else np.linspace(top_paint, paint, len(rows)), 0, 255)
         region[:] = rows.view(np.uint32)[:, None]
 
     def polygon(self, points: ArrayLike, paint: Paint) -> None:

@@ -15,9 +15,7 @@ _CAR = CAMVID.id_of("car")
 _HALF_WIDTH = 0.88
 _FLOOR = 0.19
 _WHEEL_RADIUS = 0.32
-_MIRROR = [
-    (0, 0, z, 0.05 * girth, 0.11 * girth) for z, girth in ((-0.06, 0), (-0.04, 1), (0.04, 1), (0.06, 0))
-]
+_MIRROR = [(0, 0, z, 0.05 * girth, 0.11 * girth) for z, girth in ((-0.06, 0), (-0.04, 1), (0.04, 1), (0.06, 0))]
 _BLACK = (16, 16, 18)
 _GLASS_BELOW, _GLASS_ABOVE = (20, 25, 29), (74, 90, 106)
 _REFLECTED_SKY = np.array((190, 205, 226))
@@ -50,9 +48,7 @@ def car(body: Body, paint: Paint, atlas: Atlas) -> Mesh:
     plain = atlas.add(np.full((1, 1, 3), 255, np.uint8))
     rubber = Material(plain, _CAR, (0.08, 0.08, 0.085))
     mirror = Material(plain, _CAR, (paint[0] / 300, paint[1] / 300, paint[2] / 300))
-    tyre = [
-        (0, 0, z, radius, radius) for z, radius in ((-0.12, 0), (-0.11, _WHEEL_RADIUS), (0.11, _WHEEL_RADIUS))
-    ]
+    tyre = [(0, 0, z, radius, radius) for z, radius in ((-0.12, 0), (-0.11, _WHEEL_RADIUS), (0.11, _WHEEL_RADIUS))]
     face = _WHEEL_RADIUS * np.array([(-1, -1, 0.35), (1, -1, 0.35), (1, 1, 0.35), (-1, 1, 0.35)])
     wheel = join([column(tyre, rubber, sides=12), quad(face, Material(atlas.add(_wheel_face()), _CAR))])
 
@@ -152,9 +148,7 @@ def _side(body: Body, paint: Floats) -> Pixels:
         canvas.ellipse((axle, _WHEEL_RADIUS), (0.41, 0.41), paint * 0.9 + 14)
         canvas.ellipse((axle, _WHEEL_RADIUS), (0.375, 0.375), (8, 8, 9))
     canvas.box((-end, waist - 0.25, -end + 0.24, waist - 0.08), (120, 14, 16), (186, 30, 28))
-    canvas.polygon(
-        [(end, waist - 0.34), (end - 0.3, waist - 0.3), (end - 0.45, waist - 0.19)], (206, 212, 218)
-    )
+    canvas.polygon([(end, waist - 0.34), (end - 0.3, waist - 0.3), (end - 0.45, waist - 0.19)], (206, 212, 218))
     return canvas.image
 
 
@@ -162,9 +156,7 @@ def _front(body: Body, paint: Floats) -> Pixels:
     canvas = _painted(body, paint, _HALF_WIDTH, 160)
     sill, top, lamp = body.waist + 0.01, body.roof - 0.085, body.waist - 0.28
     _glaze(canvas, [(-0.72, sill), (0.72, sill), (0.58, top), (-0.58, top)], (-0.34, 0.34))
-    canvas.polygon(
-        [(-0.33, lamp - 0.09), (0.33, lamp - 0.09), (0.39, lamp + 0.04), (-0.39, lamp + 0.04)], _BLACK
-    )
+    canvas.polygon([(-0.33, lamp - 0.09), (0.33, lamp - 0.09), (0.39, lamp + 0.04), (-0.39, lamp + 0.04)], _BLACK)
     canvas.box((-0.35, lamp - 0.02, 0.35, lamp - 0.005), (150, 152, 156))
     canvas.polygon([(-0.52, 0.27), (0.52, 0.27), (0.44, 0.42), (-0.44, 0.42)], _BLACK)
     for side in (-1, 1):

@@ -87,9 +87,7 @@ def _weathered(canvas: Canvas, rng: np.random.Generator) -> Pixels:
     return canvas.image
 
 
-def _window(
-    canvas: Canvas, rng: np.random.Generator, opening: Extent, surround: Paint, seen_from_left: bool
-) -> None:
+def _window(canvas: Canvas, rng: np.random.Generator, opening: Extent, surround: Paint, seen_from_left: bool) -> None:
     left, bottom, right, top = opening
     canvas.box((left - 0.1, top, right + 0.1, top + 0.22), surround)
     canvas.box((left - 0.12, bottom - 0.11, right + 0.12, bottom), surround)

@@ -41,9 +41,7 @@ def ground(
     canvas.shade((1 + 0.028 * blotches) * (1 - _SHADOW_DARKNESS * shadows))
     texture = atlas.add(canvas.image)
 
-    def strip(
-        left: tuple[float, float], right: tuple[float, float], class_name: str, inset: float = 0
-    ) -> Mesh:
+    def strip(left: tuple[float, float], right: tuple[float, float], class_name: str, inset: float = 0) -> Mesh:
         """Between two lines along x, each given as y and z. `inset` moves the texture sideways."""
         corners = np.array([(0, *left), (0, *right), (length, *right), (length, *left)])
         across = (LEFT_FRONTAGE - corners[:, 1] - inset) / (LEFT_FRONTAGE - RIGHT_FRONTAGE)

@@ -135,6 +135,4 @@ def _vertices(positions: Floats, normals: ArrayLike, uv: ArrayLike, material: Ma
 def _triangles(vertices: Floats, material: Material) -> Mesh:
     triangles = np.ascontiguousarray(vertices.reshape(-1, 3, VERTEX_COLUMNS))
     count = len(triangles)
-    return Mesh(
-        triangles, np.full(count, material.texture, np.int32), np.full(count, material.class_id, np.uint8)
-    )
+    return Mesh(triangles, np.full(count, material.texture, np.int32), np.full(count, material.class_id, np.uint8))

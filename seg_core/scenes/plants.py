@@ -40,9 +40,7 @@ class Nursery:
         return join([*parts, self._foliage(centre, radii, 0.18 * height, 13)])
 
     def shrub(self, height: float) -> Mesh:
-        return self._foliage(
-            np.array([0, 0, 0.42 * height]), np.array([0.4, 0.3, 0.2]) * height, height / 2, 3
-        )
+        return self._foliage(np.array([0, 0, 0.42 * height]), np.array([0.4, 0.3, 0.2]) * height, height / 2, 3)
 
     def _foliage(self, centre: Floats, radii: Floats, clump_radius: float, count: int) -> Mesh:
         rng = self._rng
@@ -57,9 +55,7 @@ class Nursery:
             axes = [np.cos(spin) * right + np.sin(spin) * top, np.cos(spin) * top - np.sin(spin) * right]
             offsets = outward * radii * rng.uniform(0.7, 1.05) + clump_radius * _CORNERS @ axes
             material = Material(pick(rng, self._clumps), _TREE)
-            clumps.append(
-                quad(centre + offsets, material, normals=outward).tinted(hue * rng.uniform(0.85, 1.1))
-            )
+            clumps.append(quad(centre + offsets, material, normals=outward).tinted(hue * rng.uniform(0.85, 1.1)))
         return join(clumps)
 
 

@@ -25,9 +25,7 @@ _ONE = 1 << 16
 # A batch is one flat array with a stretch for each of these fields. The class rides in the light's top byte.
 _BATCH = 400
 _STRETCH = _BATCH + _LONGEST_PIECE
-_TOP_LEFT, _TOP_RIGHT, _LOW_LEFT, _LOW_RIGHT, _SHARES, _LIGHT, _VEIL, _PIXEL, _END = range(
-    0, 9 * _STRETCH, _STRETCH
-)
+_TOP_LEFT, _TOP_RIGHT, _LOW_LEFT, _LOW_RIGHT, _SHARES, _LIGHT, _VEIL, _PIXEL, _END = range(0, 9 * _STRETCH, _STRETCH)
 
 
 @kernel
@@ -62,9 +60,7 @@ def paint(
                 start += 1
             if start >= end:
                 break
-            length, walk, light, veil = _piece(
-                planes, triangle, levels, surfaces[triangle, 0], haze, row, start, end
-            )
+            length, walk, light, veil = _piece(planes, triangle, levels, surfaces[triangle, 0], haze, row, start, end)
             light |= surfaces[triangle, 1] << 24
             first = row * width + start
             if is_cut_out:
@@ -79,9 +75,7 @@ def paint(
                 count += length
             start += length
             if count >= _BATCH:
-                _flush(
-                    batch, batch_nearness, shaded, count, is_cut_out, all_colours, all_classes, all_nearness
-                )
+                _flush(batch, batch_nearness, shaded, count, is_cut_out, all_colours, all_classes, all_nearness)
                 count = 0
     _flush(batch, batch_nearness, shaded, count, is_cut_out, all_colours, all_classes, all_nearness)
 
@@ -111,18 +105,14 @@ def _piece(
     clear = 1 - depth / (depth + haze[3]) if depth < SKY_DEPTH else 1.0
     light = veil = 0
     for channel in range(3):
-        factor = min(
-            255 / 128, max(0.0, value_at(planes, triangle, RED + channel, start, row) * depth * clear)
-        )
+        factor = min(255 / 128, max(0.0, value_at(planes, triangle, RED + channel, start, row) * depth * clear))
         light |= int(128 * factor + 0.5) << 8 * channel
         veil |= int(haze[channel] * (1 - clear) + 0.5) << 8 * channel
     return length, (origin, width + 2, u, u_step, v, v_step), light, veil
 
 
 @kernel
-def _gradient(
-    planes: Floats, triangle: int, plane: int, column: int, row: int, depth: float
-) -> tuple[float, float]:
+def _gradient(planes: Floats, triangle: int, plane: int, column: int, row: int, depth: float) -> tuple[float, float]:
     """How much a quantity changes from one column, and from one row, to the next."""
     value = value_at(planes, triangle, plane, column, row) * depth
     return (
@@ -213,8 +203,6 @@ def _lit(texel: Fixed, light: Fixed, veil: Fixed) -> Fixed:
     alpha = np.uint32(texel >> 24)
     colour = alpha << 24
     for shift in range(0, 24, 8):
-        value = (
-            (texel >> shift & 255) * (light >> shift & 255) * 2 + (veil >> shift & 255) * alpha + 128
-        ) >> 8
+        value = ((texel >> shift & 255) * (light >> shift & 255) * 2 + (veil >> shift & 255) * alpha + 128) >> 8
         colour |= min(np.uint32(value), alpha) << shift
     return np.uint32(colour)

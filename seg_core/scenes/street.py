@@ -63,9 +63,7 @@ def street(atlas: Atlas, rng: np.random.Generator) -> Mesh:
     casters = _repeated(join([outline, detail]), range(-1, 2))
     shadows = cast_shadows(Scene(casters, atlas, DAYLIGHT), map_extent(BLOCK_LENGTH), (256, 1024))
     floor = ground(BLOCK_LENGTH, _PARKING_BAY, shadows, atlas, rng)
-    return join(
-        [_repeated(join([outline, floor]), range(-1, BLOCKS)), _repeated(detail, range(_DETAILED_BLOCKS))]
-    )
+    return join([_repeated(join([outline, floor]), range(-1, BLOCKS)), _repeated(detail, range(_DETAILED_BLOCKS))])
 
 
 def grounded_car(body: cars.Body, paint: Paint, atlas: Atlas) -> Mesh:

@@ -102,9 +102,12 @@ def add_bonnet(rgb: Pixels, ids: Mask, rng: Generator) -> tuple[Pixels, Mask]:
     paint = rng.uniform(5, 70) * np.exp(rng.normal(0, 0.2, 3))
     shading = np.exp(0.3 * _smooth_noise((60, 45), (4, 14), rng))[..., None]
     reflection = cv2.blur(rgb[::-1], (int(rng.integers(5, 40)), 5))
-    body = cv2.addWeighted(cv2.resize(_to_bytes(paint * shading), (width, height)), 1, reflection, rng.uniform(0, 0.3), 0)
+    body = cv2.addWeighted(
+        cv2.resize(_to_bytes(paint * shading), (width, height)), 1, reflection, rng.uniform(0, 0.3), 0
+    )
     # Behind a windscreen, the dark dashboard hides the near part of the bonnet.
-    body[below > rng.uniform(0.03, 0.3) * height] //= 3
+    dashboard = below > rng.uniform(0.03, 0.3) * height
+    body[dashboard] = body[dashboard] // 3
     return _blend(rgb, body, below > 0), np.where(below > 0, np.uint8(_CAR), ids)
 
 

@@ -50,13 +50,13 @@ class _Depthwise(torch.autograd.Function):
             spread = torch.zeros_like(features, dtype=upstream.dtype)
             spread[..., :: ctx.stride, :: ctx.stride] = upstream
         to_features = functional.conv2d(spread, kernel.flip(2, 3).to(spread), padding=side // 2, groups=len(kernel))
-        arrays = (tensor.detach().permute(0, 2, 3, 1).float().contiguous().numpy() for tensor in (features, upstream))
-        to_kernel = torch.from_numpy(_kernel_gradient(*arrays, side, ctx.stride))
+        seen, wanted = (t.detach().permute(0, 2, 3, 1).float().contiguous().numpy() for t in (features, upstream))
+        to_kernel = torch.from_numpy(_kernel_gradient(seen, wanted, side, ctx.stride))
         return to_features, to_kernel.permute(2, 0, 1)[:, None].contiguous(), None
 
 
 def _convolve(layer: nn.Conv2d, features: Tensor) -> Tensor:
-    result: Tensor = _Depthwise.apply(features, layer.weight, layer.stride[0])  # type: ignore[no-untyped-call]
+    result: Tensor = _Depthwise.apply(features, layer.weight, layer.stride[0])
     return result
 
 

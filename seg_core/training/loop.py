@@ -108,7 +108,9 @@ def _run(checkpoint: Checkpoint, crops: Crops, validation: list[Sample], last_st
     numbers = range(checkpoint.step * schedule.batch, last_step * schedule.batch)
     # On a CPU, loader processes would only take cores from the network.
     workers = torch.get_num_threads() if device.type == "cuda" else 0
-    batches = track(DataLoader(crops, schedule.batch, sampler=numbers, num_workers=workers), "Training", last_step, checkpoint.step)
+    batches = track(
+        DataLoader(crops, schedule.batch, sampler=numbers, num_workers=workers), "Training", last_step, checkpoint.step
+    )
     losses, started = [], time.perf_counter()
     for step, batch in enumerate(batches, checkpoint.step + 1):
         torch.manual_seed(recipe.seed + step)  # For encoders with dropout.
@@ -119,7 +121,7 @@ def _run(checkpoint: Checkpoint, crops: Crops, validation: list[Sample], last_st
         with autocast():
             logits = network(rgb.permute(0, 3, 1, 2).float())
         loss = segmentation_loss(logits, ids, weights, recipe.loss)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         if not torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM).isfinite():
             raise SegError(f"Training diverged at step {step}. Lower schedule.learning_rate and start a new run.")
         optimizer.step()

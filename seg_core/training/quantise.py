@@ -18,7 +18,7 @@ from seg_core.graphs.model_file import INPUT, OUTPUT
 _PERCENTILE = 99.999
 
 
-class _Pictures(quantization.CalibrationDataReader):  # type: ignore[misc]
+class _Pictures(quantization.CalibrationDataReader):
     def __init__(self, pictures: Iterable[Pixels]) -> None:
         self.feeds = ({INPUT: rgb[None]} for rgb in pictures)
 

@@ -6,11 +6,13 @@ so a head fitted on one labelled camera carries over to others far better than t
 
 import math
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import timm
 import torch
+from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -36,9 +38,9 @@ class _FrozenEncoder:
         if not timm.is_model(settings.encoder) or not settings.encoder.startswith("vit_"):
             raise SegError(f"The teacher '{settings.encoder}' is not one of timm's vit_* models. Choose one.")
         network = timm.create_model(settings.encoder, pretrained=settings.pretrained, dynamic_img_size=True)
-        statistics = timm.data.resolve_model_data_config(network)
+        statistics = resolve_model_data_config(network)
         self.mean, self.std = (np.array(statistics[key], np.float32) * 255 for key in ("mean", "std"))
-        self.network = network.eval().to(training_device())
+        self.network: Any = network.eval().to(training_device())
         self.native = native
 
     @torch.no_grad()
@@ -56,7 +58,8 @@ def _fit_head(encoder: _FrozenEncoder, labelled: list[Sample], settings: Teacher
     rng = np.random.default_rng(recipe.seed)
     examples = []
     for index in track(np.linspace(0, len(labelled) - 1, settings.examples).astype(int), "Teacher: features"):
-        rgb, ids = change_appearance(*labelled[index].read(), recipe.augmentation, rng)
+        rgb, ids = labelled[index].read()
+        rgb, ids = change_appearance(rgb, ids, recipe.augmentation, rng)
         if rng.random() < 0.5:
             rgb, ids = cv2.flip(rgb, 1), cv2.flip(ids, 1)
         features = encoder(rgb)

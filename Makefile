@@ -1,0 +1,37 @@
+PYTHON ?= python3
+# Without the packages of a sourced ROS 2, which are built for its own interpreter and NumPy.
+BIN := PYTHONPATH= .venv/bin
+WITH_ROS := .venv/bin/python tools/with_ros.py
+
+.PHONY: demo test lint test-core test-ros bench
+
+demo: .venv/runtime
+	$(BIN)/seg demo
+
+test: lint test-core test-ros
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-core: .venv/development
+	$(BIN)/pytest
+
+test-ros: .venv/development
+	$(WITH_ROS) python -m pytest tests/ros
+
+bench: .venv/development
+	$(if $(FOOTAGE),,$(error Name a video or a folder of pictures: make bench FOOTAGE=drive.mp4))
+	$(BIN)/python -m benchmarks.frame_to_mask "$(FOOTAGE)"
+	$(WITH_ROS) python -m benchmarks.camera_to_mask "$(FOOTAGE)"
+
+.venv/runtime: setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/development: .venv/runtime
+	$(BIN)/pip install --quiet --editable '.[train,dev]'
+	touch $@

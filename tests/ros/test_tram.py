@@ -1,0 +1,195 @@
+"""tram.launch.py as shipped, fed by cameras that come and go. Rows are those of the field reports."""
+
+import array
+import ipaddress
+import re
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+from cameras import encode
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from harness import ROOT, Stack, as_message, pixels, values
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
+from vision_msgs.msg import LabelInfo
+
+from seg_core.datasets.camvid import open_split
+from seg_core.datasets.taxonomy import CAMVID
+from seg_core.evaluation.confusion import Confusion
+from seg_core.frames.encodings import ENCODINGS
+from seg_core.frames.sensor import Sensor
+from seg_ros.messages import image_message
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@pytest.fixture(scope="module")
+def tram(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("tram"), image="camera/image_raw") as stack:
+        stack.masks = stack.collect(Image, "segmentation/mask")
+        stack.statuses = stack.collect(DiagnosticArray, "segmentation/status")
+        yield stack
+
+
+@pytest.fixture
+def camera(tram):
+    with tram.camera(topic="camera/image_raw") as publisher:
+        yield publisher
+
+
+def test_row_4_diagnostics_say_why_nothing_arrives(tram):
+    report = tram.until_report(f"No publisher on {tram.namespace}/camera/image_raw")
+    assert report.level == DiagnosticStatus.ERROR
+    assert (values(report)["model"], values(report)["precision"]) == ("street", "int8")
+    with tram.camera(topic="camera/image_raw"):
+        assert "fastdds-udp.xml" in tram.until_report("but no data").message
+    with tram.camera(CameraInfo, "camera/image_raw/compressed"):
+        tram.until_report("carries sensor_msgs/msg/CameraInfo")
+
+
+def test_camvid_frames_give_accurate_masks_with_their_headers(tram, camera, data, street):
+    confusion = Confusion(CAMVID.names)
+    for sample in open_split(data / "camvid", "test"):
+        rgb, truth = sample.read()
+        tram.masks.clear()
+        # An answer counts only if it carries the frame's stamp and frame_id.
+        (mask,) = tram.exchange(camera, as_message(encode(rgb, "bgr8")), tram.masks)
+        assert (mask.encoding, mask.width, mask.height, mask.step) == ("mono8", 480, 360, 480)
+        confusion.add(truth, pixels(mask))
+    assert np.array_equal(pixels(mask), street(rgb).mask)
+    assert confusion.miou >= 65
+
+
+def test_rows_13_to_17_every_encoding_with_padded_rows(tram, camera, picture, street):
+    for encoding in ENCODINGS:
+        raw = encode(picture, encoding, padding=5, big_endian=True)
+        (mask,) = tram.exchange(camera, as_message(raw), tram.masks)
+        assert np.array_equal(pixels(mask), street(raw.to_rgb(Sensor())).mask), encoding
+
+
+def test_row_14_bad_frames_are_dropped_and_the_node_carries_on(tram, camera, picture):
+    good = encode(picture, "rgb8")
+    for change, cause in [
+        ({"data": good.data[:1000]}, "has 1000 bytes, but needs 518400"),
+        ({"step": 480}, "has step 480"),
+        ({"encoding": "8UC3"}, "sensor.assume_encoding"),
+    ]:
+        bad = as_message(replace(good, **change))
+        report = tram.until_report(cause, every=0.1, action=lambda bad=bad: tram.send(camera, bad))
+    assert int(values(report)["frames_bad"]) >= 3
+    # Bad frames alone must not look like a working camera.
+    report = tram.until_report("cannot be used", every=0.1, action=lambda: tram.send(camera, bad))
+    assert report.level == DiagnosticStatus.ERROR
+    assert tram.log.count("Dropped a frame") < int(values(report)["frames_bad"])
+    tram.exchange(camera, as_message(good), tram.masks)
+
+
+@pytest.mark.parametrize("topic", ["camera/image_raw/compressed", "camera/image_raw"])
+def test_row_18_a_compressed_camera(tram, picture, street, topic):
+    png = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+    with tram.camera(CompressedImage, topic) as camera:
+        message = CompressedImage(format="rgb8; png compressed bgr8", data=array.array("B", png))
+        (mask,) = tram.exchange(camera, message, tram.masks)
+        assert np.array_equal(pixels(mask), street(picture).mask)
+        message.data = array.array("B", cv2.imencode(".png", picture[..., 1])[1].tobytes())
+        tram.exchange(camera, message, tram.masks)
+        tram.until(lambda: "stored as grey" in tram.log)
+
+
+def test_row_1_reliability_follows_the_camera_and_outputs_stay_reliable(tram, picture):
+    frame = as_message(encode(cv2.resize(picture, (160, 120)), "rgb8"))
+    for qos, name in [(qos_profile_sensor_data, "best_effort"), (5, "reliable")]:
+        with tram.camera(topic="camera/image_raw", qos=qos) as camera:
+            tram.until(lambda name=name: tram.reports and values(tram.reports[-1])["reliability"] == name)
+            tram.exchange(camera, frame, tram.masks)
+        (publisher,) = tram.node.get_publishers_info_by_topic(f"{tram.namespace}/segmentation/mask")
+        assert publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+
+
+def test_rows_2_and_19_large_reliable_frames_all_arrive_and_keep_their_size(tram, camera, picture):
+    frame = as_message(encode(cv2.resize(picture, (2048, 1024)), "rgb8"))
+    tram.exchange(camera, frame, tram.masks)
+    for _ in range(10):
+        header = tram.send(camera, frame)
+        tram.until(lambda header=header: tram.masks[-1].header == header)
+    assert pixels(tram.masks[-1]).shape == (1024, 2048)
+
+
+def test_row_20_every_output_for_a_late_subscriber(tram, camera, picture, street):
+    stored = tram.collect(LabelInfo, "segmentation/label_info", LATCHED)
+    (labels,) = tram.until(lambda: stored)
+    assert [(entry.class_id, entry.class_name) for entry in labels.class_map] == list(enumerate(CAMVID.names))
+    topics = ["confidence", "groups/drivable", "groups/person", "overlay"]
+    outputs = [tram.collect(Image, f"segmentation/{topic}") for topic in topics]
+    outputs.append(tram.collect(CompressedImage, "segmentation/overlay/compressed"))
+    outputs.append(tram.collect(CameraInfo, "segmentation/camera_info"))
+    rgb = cv2.resize(picture, (960, 720))
+    with tram.camera(CameraInfo, "camera/camera_info", LATCHED) as calibration:
+        calibration.publish(CameraInfo(width=960, height=720, distortion_model="equidistant"))
+        answers = tram.exchange(camera, as_message(encode(rgb, "rgb8")), *outputs, tram.statuses)
+    confidence, drivable, person, overlay, preview, info, status = answers
+    expected = street(rgb)
+    assert np.array_equal(pixels(confidence), expected.confidence)
+    assert np.array_equal(pixels(drivable), 255 * (expected.mask == 3))
+    assert np.array_equal(pixels(person), 255 * (expected.mask >= 9))
+    assert (overlay.encoding, pixels(overlay).shape) == ("rgb8", rgb.shape)
+    assert cv2.imdecode(np.frombuffer(preview.data, np.uint8), cv2.IMREAD_COLOR).shape == (480, 640, 3)
+    assert (info.width, info.distortion_model) == (960, "equidistant")
+    assert float(values(status.status[0])["unsure_share"]) == pytest.approx(expected.unsure_share, abs=1e-3)
+
+
+def test_a_covered_lens_gives_an_error_status(tram, camera, picture):
+    (status,) = tram.exchange(camera, as_message(encode(0 * picture, "rgb8")), tram.statuses)
+    assert status.status[0].level == DiagnosticStatus.ERROR
+    assert values(status.status[0])["exposure"] == "dark"
+
+
+def test_row_6_building_a_message_does_not_visit_each_pixel():
+    calls = []
+    sys.setprofile(lambda *_: calls.append(1))
+    try:
+        message = image_message(Header(), np.zeros((1080, 1920, 3), np.uint8))
+    finally:
+        sys.setprofile(None)
+    assert len(message.data) == 1080 * 1920 * 3
+    assert len(calls) < 1000
+
+
+def test_parameters_are_described_and_refuse_a_change_that_would_do_nothing(tram):
+    def call(kind, name, **request):
+        client = tram.node.create_client(kind, f"segmenter/{name}")
+        tram.until(client.service_is_ready)
+        pending = []
+        tram.until(
+            lambda: any(future.done() for future in pending),
+            every=0.3,
+            action=lambda: pending.append(client.call_async(kind.Request(**request))),
+        )
+        return next(future for future in pending if future.done()).result()
+
+    assert "2.2" in call(DescribeParameters, "describe_parameters", names=["sensor.gamma"]).descriptors[0].description
+    change = Parameter("threads", value=1).to_parameter_msg()
+    assert not call(SetParameters, "set_parameters", parameters=[change]).results[0].successful
+
+
+def test_the_example_reads_masks_with_cv_bridge(tram, camera, picture, street, bridge):
+    path = f"{ROOT / 'tests/forwarded'}:{':'.join(sys.path)}"
+    tram.start(ROOT / "examples/road_share.py", "--ros-args", "-r", f"__ns:={tram.namespace}", PYTHONPATH=path)
+    frame = as_message(encode(picture, "rgb8"))
+    share = tram.until(lambda: re.search(r"road: (\S+)", tram.log), every=0.2, action=lambda: tram.send(camera, frame))
+    assert share[1] == f"{np.mean(street(picture).mask == 3):.1%}"
+
+
+def test_the_launch_profile_keeps_a_localhost_only_node_on_localhost(tram):
+    tram.until(lambda: tram.reports)
+    addresses = [ipaddress.ip_address(socket.laddr.ip) for socket in tram.segmenter_process.net_connections()]
+    own = [ipaddress.ip_address(socket.laddr.ip) for socket in psutil.Process().net_connections()]
+    # This process has no profile, so its sockets are what ROS itself opens.
+    assert set(addresses) <= set(own)
