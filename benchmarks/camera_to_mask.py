@@ -3,6 +3,7 @@
 The time runs from just before a frame is published until its mask reaches a subscriber in another process.
 """
 
+import array
 import os
 import signal
 import subprocess
@@ -12,19 +13,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import psutil
 import rclpy
 import typer
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from sensor_msgs.msg import CompressedImage, Image
 
 from benchmarks.footage import sample_frames
-from seg_core.arrays import Pixels, Size
+from seg_core.arrays import Floats, Pixels, Size
+from seg_core.frames.codecs import encode_jpeg
 from seg_core.messages.cdr import read_camera_message
-from seg_ros.messages import image_message, jpeg_message
 
 RATE = 30
 WARM_UP_MASKS = 30
@@ -38,23 +37,24 @@ class Measurement:
     cpu_seconds: float = 0
     megabytes: float = 0
 
-    def row(self, name: str) -> str:
-        median, slowest = np.percentile(self.latencies, [50, 99])
+    @property
+    def percentiles(self) -> Floats:
+        return np.percentile(self.latencies, [50, 99])
+
+    def row(self, name: str, ours: "Measurement | None" = None) -> str:
+        latency = "{:.1f} | {:.1f}".format(*self.percentiles)
+        ratios = "{:.1f}x, {:.1f}x".format(*self.percentiles / ours.percentiles) if ours else ""
         load = f"{self.cpu_seconds / self.seconds:.0%} | {self.megabytes:.0f}"
-        return f"| {name} | {len(self.latencies) / self.seconds:.1f} | {median:.1f} | {slowest:.1f} | {load} |"
+        return f"| {name} | {len(self.latencies) / self.seconds:.1f} | {latency} | {ratios} | {load} |"
 
 
 def camera_message(rgb: Pixels, encoding: str) -> Any:
     if encoding == "jpeg":
-        return jpeg_message(Header(), rgb)
-    if encoding == "bgr8":
-        message = image_message(Header(), cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-    else:
-        rows, columns = np.indices(rgb.shape[:2])
-        message = image_message(Header(), (rgb[rows, columns, rows % 2 + columns % 2] * np.uint16(257)).view(np.uint8))
-        message.width = rgb.shape[1]
-    message.encoding = encoding
-    return message
+        return CompressedImage(format="jpeg", data=array.array("B", encode_jpeg(rgb)))
+    rows, columns = np.indices(rgb.shape[:2])
+    values = rgb[..., ::-1] if encoding == "bgr8" else rgb[rows, columns, rows % 2 + columns % 2] * np.uint16(257)
+    data = array.array("B", values.tobytes())
+    return Image(height=len(rgb), width=rgb.shape[1], encoding=encoding, step=len(data) // len(rgb), data=data)
 
 
 def measure(command: list[str], frames: list[Any], seconds: int, total: Measurement) -> None:
@@ -65,7 +65,7 @@ def measure(command: list[str], frames: list[Any], seconds: int, total: Measurem
     arrivals: list[tuple[int, int]] = []
 
     def on_mask(serialised: bytes) -> None:
-        arrivals.append((time.time_ns(), read_camera_message(serialised, compressed=False).stamp_ns))
+        arrivals.append((time.time_ns(), read_camera_message(serialised, compressed=False).header.stamp_ns))
 
     def play(count: int) -> None:
         started = time.monotonic()
@@ -112,16 +112,23 @@ def main(footage: Path, model: str = "street", threads: int = 2, seconds: int = 
         node = f"{get_package_prefix('seg_ros')}/lib/seg_ros/segmenter"
         return [node, "--ros-args", "-p", f"model:={model}", "-p", f"threads:={threads}", "-p", f"size:={size}"]
 
-    print("| node | masks/s | median ms | 99th percentile ms | share of one core | MB |\n|---|--:|--:|--:|--:|--:|")
+    print("| node | masks/s | median ms | 99th percentile ms | against seg_ros | share of one core | MB |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for size in ("736x416", "960x544"):
         textbook = [sys.executable, "-m", "benchmarks.textbook_node", model, size, str(threads)]
-        results = Measurement(), Measurement()
+        nodes = {
+            "seg_ros": ours(size),
+            "textbook": [*textbook, "960x540"],
+            "textbook, enlarging ids": [*textbook, size],
+        }
+        results = {name: Measurement() for name in nodes}
         for _ in range(rounds):
-            for command, total in zip((ours(size), textbook), results, strict=True):
-                measure(command, frames((960, 540), "bgr8"), seconds, total)
-        print(results[0].row(f"seg_ros, network at {size}"), results[1].row(f"textbook, network at {size}"), sep="\n")
-        median, slowest = np.percentile(results[1].latencies, [50, 99]) / np.percentile(results[0].latencies, [50, 99])
-        print(f"| ratio | | {median:.1f} | {slowest:.1f} | | |", flush=True)
+            for name, command in nodes.items():
+                measure(command, frames((960, 540), "bgr8"), seconds, results[name])
+        for name, result in results.items():
+            print(
+                result.row(f"{name}, network at {size}", None if name == "seg_ros" else results["seg_ros"]), flush=True
+            )
     for frame_size in ((320, 240), (1920, 1080)):
         for encoding in ("bgr8", "bayer_rggb16", "jpeg"):
             measure(ours("auto"), frames(frame_size, encoding), seconds, total := Measurement())

@@ -21,7 +21,9 @@ Pipeline = Callable[[Pixels], Mask]
 
 
 class Conventional:
-    def __init__(self, model: ModelFile, size: Size, int8: bool) -> None:
+    """The logits are resized to `scores_size`, by default the network's. Ids cover the rest of the way."""
+
+    def __init__(self, model: ModelFile, size: Size, int8: bool, scores_size: Size | None = None) -> None:
         proto = fit.with_size(model.proto, size)
         if int8:
             # As our runners do, so that only the pipeline around the network differs.
@@ -33,10 +35,10 @@ class Conventional:
         (multiply,) = graph.consumers[subtract.output[0]]
         self.mean, self.scale = graph.value(subtract.input[1]), graph.value(multiply.input[1])
         graph.bypass({multiply.output[0]: INPUT})
-        shape = [1, len(model.info.classes), size[1], size[0]]
+        shape = [1, len(model.info.classes), *(scores_size or size)[::-1]]
         sizes = graph.store("full_size", np.array(shape, np.int64))
         proto.graph.node.append(helper.make_node("Resize", [OUTPUT, "", "", sizes], ["scores"], mode="linear"))
-        proto.graph.input[0].CopyFrom(helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, *shape[2:]]))
+        proto.graph.input[0].CopyFrom(helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, *size[::-1]]))
         proto.graph.output[0].CopyFrom(helper.make_tensor_value_info("scores", TensorProto.FLOAT, shape))
         onnx.checker.check_model(proto)
         self.size, self.serialised = size, proto.SerializeToString()
@@ -53,10 +55,10 @@ class Conventional:
         return segment
 
 
-def onnxruntime_pipeline(model: ModelFile, size: Size, threads: int) -> Pipeline:
+def onnxruntime_pipeline(model: ModelFile, size: Size, threads: int, scores_size: Size | None = None) -> Pipeline:
     import onnxruntime as ort
 
-    export = Conventional(model, size, int8=False)
+    export = Conventional(model, size, int8=False, scores_size=scores_size)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     # Otherwise its idle threads would spin through the turn of whatever is measured next.

@@ -1,17 +1,19 @@
-"""Results as ROS messages."""
+"""Results as ROS messages. Images are published serialised; see seg_core.messages.cdr."""
 
 import array
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage
 from std_msgs.msg import Header
 from vision_msgs.msg import LabelInfo, VisionClass
 
 from seg_core.arrays import Pixels
 from seg_core.frames.camera import Camera
 from seg_core.frames.codecs import encode_jpeg
+from seg_core.messages import cdr
 from seg_core.pipeline.health import Health
 from seg_core.pipeline.monitor import Report
 
@@ -19,30 +21,21 @@ _LEVELS = {"ok": DiagnosticStatus.OK, "warn": DiagnosticStatus.WARN, "error": Di
 _PREVIEW_QUALITY = 70
 
 
-def _as_data(content: bytes | Pixels) -> "array.array[int]":
+def ros_header(header: cdr.Header) -> Header:
+    seconds, nanoseconds = divmod(header.stamp_ns, 10**9)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=header.frame_id)
+
+
+def jpeg_message(header: cdr.Header, rgb: Pixels) -> CompressedImage:
     # rclpy checks any other sequence element by element, which takes a hundred times as long.
-    data = array.array("B")
-    data.frombytes(content)  # type: ignore[arg-type]
-    return data
+    data = array.array("B", encode_jpeg(rgb, _PREVIEW_QUALITY))
+    return CompressedImage(header=ros_header(header), format="rgb8; jpeg compressed bgr8", data=data)
 
 
-def image_message(header: Header, pixels: Pixels) -> Image:
-    """mono8 or rgb8, with unpadded rows."""
-    height, width = pixels.shape[:2]
-    encoding = "mono8" if pixels.ndim == 2 else "rgb8"
-    data = _as_data(np.ravel(pixels))
-    return Image(header=header, height=height, width=width, encoding=encoding, step=len(data) // height, data=data)
-
-
-def jpeg_message(header: Header, rgb: Pixels) -> CompressedImage:
-    data = _as_data(encode_jpeg(rgb, _PREVIEW_QUALITY))
-    return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=data)
-
-
-def camera_info_message(header: Header, camera: Camera) -> CameraInfo:
+def camera_info_message(header: cdr.Header, camera: Camera) -> CameraInfo:
     matrix = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], float)
     return CameraInfo(
-        header=header,
+        header=ros_header(header),
         width=camera.width,
         height=camera.height,
         distortion_model="plumb_bob",
@@ -53,18 +46,18 @@ def camera_info_message(header: Header, camera: Camera) -> CameraInfo:
     )
 
 
-def label_info_message(header: Header, class_names: Sequence[str]) -> LabelInfo:
+def label_info_message(header: cdr.Header, class_names: Sequence[str]) -> LabelInfo:
     classes = [VisionClass(class_id=index, class_name=name) for index, name in enumerate(class_names)]
-    return LabelInfo(header=header, class_map=classes)
+    return LabelInfo(header=ros_header(header), class_map=classes)
 
 
-def diagnostics_message(header: Header, name: str, report: Report, extra: Mapping[str, str]) -> DiagnosticArray:
+def diagnostics_message(header: cdr.Header, name: str, report: Report, extra: Mapping[str, str]) -> DiagnosticArray:
     values = [KeyValue(key=key, value=value) for key, value in {**report.values, **extra}.items()]
     status = DiagnosticStatus(level=_LEVELS[report.level], name=name, message=report.message, values=values)
-    return DiagnosticArray(header=header, status=[status])
+    return DiagnosticArray(header=ros_header(header), status=[status])
 
 
-def status_message(header: Header, name: str, health: Health) -> DiagnosticArray:
+def status_message(header: cdr.Header, name: str, health: Health) -> DiagnosticArray:
     values = {
         "exposure": health.exposure,
         "frozen": str(health.frozen).lower(),

@@ -6,13 +6,13 @@ from pathlib import Path
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import Header
 
 from seg_core.arrays import Pixels
 from seg_core.errors import FrameError, SegError
+from seg_core.messages.cdr import Header, write_image
 from seg_core.pipeline.settings import PlayerSettings
 from seg_core.recordings.sources import demo_recording, open_recording
-from seg_ros.messages import camera_info_message, image_message
+from seg_ros.messages import camera_info_message
 from seg_ros.parameters import load_settings
 from seg_ros.topics import camera_info_topic
 
@@ -62,8 +62,8 @@ class PlayerNode(Node):
         # Played once, the start would otherwise be over before the model has loaded.
         if not self._images.get_subscription_count():
             return
-        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._settings.frame_id)
+        header = Header(self.get_clock().now().nanoseconds, self._settings.frame_id)
         if self._recording.camera:
             self._info.publish(camera_info_message(header, self._recording.camera))
-        self._images.publish(image_message(header, self._upcoming))
+        self._images.publish(write_image(header, self._upcoming))
         self._upcoming = next(self._pictures, None)

@@ -4,14 +4,12 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from std_msgs.msg import Header
 from vision_msgs.msg import LabelInfo
 
 from seg_core.arrays import Pixels
@@ -21,7 +19,7 @@ from seg_core.frames import encodings
 from seg_core.inference.segmentation import Segmentation
 from seg_core.inference.segmenter import Segmenter
 from seg_core.inference.sizes import parse_size
-from seg_core.messages.cdr import read_camera_message
+from seg_core.messages.cdr import Header, read_camera_message, write_image
 from seg_core.pipeline.groups import ClassGroups
 from seg_core.pipeline.health import HealthCheck
 from seg_core.pipeline.monitor import Monitor
@@ -34,6 +32,8 @@ from seg_ros.topics import camera_info_topic
 from seg_ros.views import Views
 
 _DISCOVERY_PERIOD, _DIAGNOSTICS_PERIOD, _LOG_PERIOD = 0.2, 0.5, 5.0
+_HEAD_START = 0.015
+"""Under one frame at 60 Hz, so the middleware still hands over every frame to be counted."""
 _OUTPUT_DEPTH = 5
 """Outputs are always reliable, which suits every subscriber whatever the launch order."""
 
@@ -102,7 +102,8 @@ class SegmenterNode(Node):
     def _on_frame(self, message_type: type, serialised: bytes) -> None:
         now = time.monotonic()
         self._monitor.frame_arrived(now)
-        self._worker.offer(_Arrival(serialised, message_type is CompressedImage, now))
+        # Going straight back to rclpy's Python loop would take the interpreter lock, and a core, from this frame.
+        self._worker.offer(_Arrival(serialised, message_type is CompressedImage, now), head_start=_HEAD_START)
 
     def _on_camera_info(self, _: type, serialised: bytes) -> None:
         self._latest_info = serialised
@@ -116,9 +117,9 @@ class SegmenterNode(Node):
             self._monitor.frame_refused(time.monotonic(), str(error))
             self.get_logger().warning(f"Dropped a frame. {error}", throttle_duration_sec=_LOG_PERIOD)
             return
-        header = Header(stamp=Time(sec=frame.seconds, nanosec=frame.nanoseconds), frame_id=frame.frame_id)
-        self._mask.publish(messages.image_message(header, result.mask))
-        published, age = time.monotonic(), (self.get_clock().now().nanoseconds - frame.stamp_ns) / 1e9
+        header = frame.header
+        self._mask.publish(write_image(header, result.mask))
+        published, age = time.monotonic(), (self.get_clock().now().nanoseconds - header.stamp_ns) / 1e9
         health = self._check(rgb, result, age)
         self._status.publish(messages.status_message(header, self._name, health))
         self._monitor.mask_published(published, arrival.time, health)
@@ -129,13 +130,13 @@ class SegmenterNode(Node):
 
     def _publish_on_demand(self, header: Header, rgb: Pixels, result: Segmentation) -> None:
         if self._confidence.get_subscription_count():
-            self._confidence.publish(messages.image_message(header, result.confidence))
+            self._confidence.publish(write_image(header, result.confidence))
         for name, publisher in self._group_masks.items():
             if publisher.get_subscription_count():
-                publisher.publish(messages.image_message(header, self._groups.mask(name, result.mask)))
+                publisher.publish(write_image(header, self._groups.mask(name, result.mask)))
         if self._latest_info and self._info.get_subscription_count():
             info = deserialize_message(self._latest_info, CameraInfo)
-            info.header = header
+            info.header = messages.ros_header(header)
             self._info.publish(info)
         self._views.offer(header, rgb, result.mask)
 
@@ -148,4 +149,4 @@ class SegmenterNode(Node):
             self.get_logger().warning(report.message, throttle_duration_sec=_LOG_PERIOD)
 
     def _header_now(self) -> Header:
-        return Header(stamp=self.get_clock().now().to_msg())
+        return Header(self.get_clock().now().nanoseconds, "")

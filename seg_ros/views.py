@@ -5,13 +5,13 @@ import time
 import cv2
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
 
 from seg_core.arrays import Mask, Pixels
 from seg_core.drawing.overlay import Overlay
+from seg_core.messages.cdr import Header, write_image
 from seg_core.pipeline.newest import NewestWorker
 from seg_core.pipeline.settings import Preview
-from seg_ros.messages import image_message, jpeg_message
+from seg_ros.messages import jpeg_message
 
 
 class Views:
@@ -35,7 +35,7 @@ class Views:
     def _publish(self, frame: tuple[Header, Pixels, Mask]) -> None:
         header, rgb, mask = frame
         if self._full.get_subscription_count():
-            self._full.publish(image_message(header, self._overlay(rgb, mask)))
+            self._full.publish(write_image(header, self._overlay(rgb, mask)))
         if self._preview_is_due():
             self._next_preview = time.monotonic() + 1 / self._settings.rate
             width = min(self._settings.width, rgb.shape[1])

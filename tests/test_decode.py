@@ -50,7 +50,6 @@ def test_a_class_that_wins_no_corner_can_win_between_them():
 
 
 def test_no_ids_are_invented_between_two_classes():
-    """Field report 19."""
     logits = np.full((11, 96, 128), -9, np.float32)
     logits[0, :, :64] = logits[10, :, 64:] = 9
     mask, _ = decode_mask(logits, (1280, 720))

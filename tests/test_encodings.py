@@ -1,4 +1,4 @@
-"""Camera bytes to RGB: field reports 13 to 18."""
+"""Camera bytes to RGB."""
 
 import struct
 import zlib
@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from seg_core.errors import FrameError
 from seg_core.frames.encodings import ENCODINGS, CompressedImage, RawImage
 from seg_core.frames.sensor import Sensor
-from seg_core.messages.cdr import read_camera_message
+from seg_core.messages.cdr import Header, read_camera_message
 
 PLAIN = Sensor()
 COLOUR = (200, 90, 30)
@@ -211,7 +211,7 @@ def serialise(order, frame_id):
 @given(st.sampled_from("<>"), st.text(max_size=9), st.integers(1, 40))
 def test_serialised_images(order, frame_id, missing):
     message = read_camera_message(serialise(order, frame_id), compressed=False)
-    assert (message.stamp_ns, message.frame_id) == (-4_999_999_993, frame_id)
+    assert message.header == Header(-4_999_999_993, frame_id)
     assert message.image == RawImage(2, 1, "rgb8", True, 6, b"abcdef")
     with pytest.raises(FrameError, match="cut short"):
         read_camera_message(serialise(order, frame_id)[:-missing], compressed=False)

@@ -146,7 +146,7 @@ def edit_metadata(model, **changes):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model.ClearField("metadata_props"), "classes and input scaling are unknown"),  # Field report 21.
+        (lambda model: model.ClearField("metadata_props"), "classes and input scaling are unknown"),
         (lambda model: edit_metadata(model, format_version=2, novelty=1), "format 2.*Upgrade"),
         (lambda model: edit_metadata(model, classes=[{"id": 0, "name": "a", "colour": [0, 0, 0]}]), "as its metadata"),
         (lambda model: setattr(model.graph.initializer[0], "data_location", 1), "external files"),

@@ -17,17 +17,26 @@ class NewestWorker(Generic[ItemT]):
         self._closed = False
         self._failure: Exception | None = None
         self._changed = threading.Condition()
+        self._idle = threading.Event()
+        self._idle.set()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
 
-    def offer(self, item: ItemT) -> None:
-        """Never blocks. Raises what killed the thread, so that a dead worker cannot pass for a quiet one."""
+    def offer(self, item: ItemT, head_start: float = 0) -> None:
+        """If the thread is idle, wait up to `head_start` seconds for it to finish this item.
+
+        Raises what killed the thread, so that a dead worker cannot pass for a quiet one.
+        """
         if self._failure:
             raise self._failure
         with self._changed:
+            was_idle = self._idle.is_set()
+            self._idle.clear()
             self.skipped += len(self._waiting)
             self._waiting = [item]
             self._changed.notify()
+        if was_idle:
+            self._idle.wait(head_start)
 
     def close(self) -> None:
         with self._changed:
@@ -38,6 +47,8 @@ class NewestWorker(Generic[ItemT]):
     def _work(self) -> None:
         while True:
             with self._changed:
+                if not self._waiting:
+                    self._idle.set()
                 self._changed.wait_for(lambda: self._waiting or self._closed)
                 if self._closed:
                     return

@@ -1,4 +1,4 @@
-"""Launch arguments and parameters, and the node under load. Rows are those of the field reports."""
+"""Launch arguments and parameters, and the node under load."""
 
 import signal
 import subprocess

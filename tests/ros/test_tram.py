@@ -1,4 +1,4 @@
-"""tram.launch.py as shipped, fed by cameras that come and go. Rows are those of the field reports."""
+"""tram.launch.py as shipped, fed by cameras that come and go."""
 
 import array
 import ipaddress
@@ -12,12 +12,12 @@ import psutil
 import pytest
 from cameras import encode
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from harness import ROOT, Stack, as_message, pixels, values
+from harness import ROOT, Stack, as_message, pixels, stamp_ns, values
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from std_msgs.msg import Header
 from vision_msgs.msg import LabelInfo
 
 from seg_core.datasets.camvid import open_split
@@ -25,7 +25,7 @@ from seg_core.datasets.taxonomy import CAMVID
 from seg_core.evaluation.confusion import Confusion
 from seg_core.frames.encodings import ENCODINGS
 from seg_core.frames.sensor import Sensor
-from seg_ros.messages import image_message
+from seg_core.messages.cdr import Header, write_image
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -155,11 +155,21 @@ def test_row_6_building_a_message_does_not_visit_each_pixel():
     calls = []
     sys.setprofile(lambda *_: calls.append(1))
     try:
-        message = image_message(Header(), np.zeros((1080, 1920, 3), np.uint8))
+        message = write_image(Header(0, ""), np.zeros((1080, 1920, 3), np.uint8))
     finally:
         sys.setprofile(None)
-    assert len(message.data) == 1080 * 1920 * 3
+    assert len(deserialize_message(message, Image).data) == 1080 * 1920 * 3
     assert len(calls) < 1000
+
+
+@pytest.mark.parametrize("frame_id", ["", "a", "ab", "abc", "caméra"])
+@pytest.mark.parametrize("shape", [(3, 5), (3, 5, 3)])
+def test_ros_reads_the_images_that_we_serialise(frame_id, shape):
+    image = np.arange(np.prod(shape), dtype=np.uint8).reshape(shape)[:, ::-1]
+    message = deserialize_message(write_image(Header(1_700_000_000_000_000_007, frame_id), image), Image)
+    assert (stamp_ns(message.header), message.header.frame_id) == (1_700_000_000_000_000_007, frame_id)
+    assert (message.encoding, message.step, message.is_bigendian) == (("mono8", 5, 0), ("rgb8", 15, 0))[len(shape) - 2]
+    assert np.array_equal(pixels(message), image)
 
 
 def test_parameters_are_described_and_refuse_a_change_that_would_do_nothing(tram):
