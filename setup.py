@@ -17,6 +17,7 @@ setup(
     ],
     python_requires=">=3.10",
     install_requires=[
+        "av>=14.2",
         "numba>=0.59",
         "numpy>=1.22",
         "onnx>=1.16",
@@ -29,6 +30,7 @@ setup(
         "pydantic>=2.7",
         "pyyaml>=5.4",
         "rich>=14",
+        "simplejpeg>=1.7",
         "typer>=0.15",
     ],
     extras_require={

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from seg_core.errors import SegError
 
+_MANIFEST = ".seg-outputs"
+
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
@@ -36,23 +38,37 @@ def staged_file(path: Path) -> Iterator[Path]:
         staged.replace(path)
 
 
+def _files_in(folder: Path, names: list[str]) -> set[str]:
+    paths = [path for name in names for path in (folder / name, *(folder / name).rglob("*"))]
+    return {str(path.relative_to(folder)) for path in paths if path.is_file() and not path.name.startswith(".")}
+
+
+def _refuse_replacing(folder: Path, names: list[str], overwrite: bool) -> None:
+    manifest = folder / _MANIFEST
+    ours = set(manifest.read_text(errors="surrogateescape").splitlines()) if manifest.is_file() else set()
+    # A data set's own labels often lie in a folder called masks, too.
+    if foreign := _files_in(folder, names) - ours:
+        raise SegError(f"{folder / min(foreign)} already exists, and seg did not write it. Choose another output.")
+    for name in names:
+        refuse_existing(folder / name, overwrite)
+
+
 @contextmanager
 def staged_outputs(folder: Path, names: list[str], overwrite: bool) -> Iterator[Path]:
     """Yield a folder to fill with `names`, which move into `folder` if the block succeeds.
 
-    Whatever else `folder` holds is left alone.
+    Only files that an earlier call wrote are ever replaced.
     """
-    for name in names:
-        refuse_existing(folder / name, overwrite)
-    with _scratch_beside(folder / names[0]) as scratch:
+    _refuse_replacing(folder, names, overwrite)
+    with _scratch_beside(folder / _MANIFEST) as scratch:
         new, old = scratch / "new", scratch / "old"
         new.mkdir()
         old.mkdir()
         yield new
-        for name in names:
-            refuse_existing(folder / name, overwrite)  # Another run may have finished meanwhile.
+        (new / _MANIFEST).write_text("\n".join(sorted(_files_in(new, names))), errors="surrogateescape")
+        _refuse_replacing(folder, names, overwrite)  # Another run may have finished meanwhile.
         folder.mkdir(parents=True, exist_ok=True)
-        for name in names:
+        for name in [*names, _MANIFEST]:
             if (folder / name).exists():
                 (folder / name).rename(old / name)
             if (new / name).exists():

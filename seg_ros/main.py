@@ -18,7 +18,6 @@ def player() -> None:
 
 def _run(module: str, node_class: str) -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
         _spin(module, node_class)
     except KeyboardInterrupt:
@@ -48,7 +47,11 @@ def _spin(module: str, node_class: str) -> None:
         stopping = True
 
     # rclpy's own handlers would shut the context down under a worker that is still publishing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        cause = " ".join(str(error).partition(", at ")[0].split())
+        raise SegError(f"ROS refused the arguments. Check the topic names and the parameter file. {cause}") from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     try:

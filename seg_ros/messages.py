@@ -22,8 +22,7 @@ _PREVIEW_QUALITY = 70
 
 
 def ros_header(header: cdr.Header) -> Header:
-    seconds, nanoseconds = divmod(header.stamp_ns, 10**9)
-    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=header.frame_id)
+    return Header(stamp=Time(sec=header.seconds, nanosec=header.nanoseconds), frame_id=header.frame_id)
 
 
 def jpeg_message(header: cdr.Header, rgb: Pixels) -> CompressedImage:

@@ -62,7 +62,7 @@ class PlayerNode(Node):
         # Played once, the start would otherwise be over before the model has loaded.
         if not self._images.get_subscription_count():
             return
-        header = Header(self.get_clock().now().nanoseconds, self._settings.frame_id)
+        header = Header.at(self.get_clock().now().nanoseconds, self._settings.frame_id)
         if self._recording.camera:
             self._info.publish(camera_info_message(header, self._recording.camera))
         self._images.publish(write_image(header, self._upcoming))

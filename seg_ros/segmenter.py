@@ -1,5 +1,6 @@
 """The segmenter node: camera frames in, masks out. docs/ros.md lists its topics."""
 
+import os
 import time
 from dataclasses import dataclass
 
@@ -55,8 +56,8 @@ class SegmenterNode(Node):
         )
         about = self._segmenter.model.info
         self._groups = ClassGroups(settings.groups, about.class_names)
-        # A model that cannot run should fail now, and the first frame should not wait for compilation.
-        self._segmenter(np.zeros((*about.native_size[::-1], 3), np.uint8))
+        # A model that cannot run should fail now. A camera of another shape than 16:9 still waits for its network.
+        self._segmenter(np.zeros((360, 640, 3), np.uint8))
         self._check, self._monitor = HealthCheck(settings.limits), Monitor(settings)
         self._name = self.get_fully_qualified_name()
         self._started = time.monotonic()
@@ -73,7 +74,7 @@ class SegmenterNode(Node):
         }
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", _OUTPUT_DEPTH)
         self._views = Views(self, Overlay(about.classes), settings.preview)
-        self._worker = NewestWorker(self._process, "inference")
+        self._worker = NewestWorker(self._process, self._drop_frame)
         self._latest_info: bytes | None = None
         self._subscribe()
 
@@ -109,17 +110,13 @@ class SegmenterNode(Node):
         self._latest_info = serialised
 
     def _process(self, arrival: _Arrival) -> None:
-        try:
-            frame = read_camera_message(arrival.serialised, arrival.compressed)
-            rgb = frame.image.to_rgb(self._settings.sensor)
-            result = self._segmenter(rgb)
-        except SegError as error:
-            self._monitor.frame_refused(time.monotonic(), str(error))
-            self.get_logger().warning(f"Dropped a frame. {error}", throttle_duration_sec=_LOG_PERIOD)
-            return
-        header = frame.header
+        frame = read_camera_message(arrival.serialised, arrival.compressed)
+        header, rgb = frame.header, frame.image.to_rgb(self._settings.sensor)
+        result = self._segmenter(rgb)
         self._mask.publish(write_image(header, result.mask))
         published, age = time.monotonic(), (self.get_clock().now().nanoseconds - header.stamp_ns) / 1e9
+        # With few cores, a subscriber would otherwise wait for the rest of this frame's work.
+        os.sched_yield()
         health = self._check(rgb, result, age)
         self._status.publish(messages.status_message(header, self._name, health))
         self._monitor.mask_published(published, arrival.time, health)
@@ -127,6 +124,11 @@ class SegmenterNode(Node):
         if isinstance(frame.image, encodings.CompressedImage) and frame.image.lost_colour():
             text = f"The colour camera's frames ('{frame.image.format}') are stored as grey, which costs accuracy."
             self.get_logger().warning(f"{text} Compress them after demosaicing.", once=True)
+
+    def _drop_frame(self, error: Exception) -> None:
+        reason = str(error) if isinstance(error, SegError) else f"Unexpected {type(error).__name__}: {error}"
+        self._monitor.frame_refused(time.monotonic(), reason)
+        self.get_logger().warning(f"Dropped a frame. {reason}", throttle_duration_sec=_LOG_PERIOD)
 
     def _publish_on_demand(self, header: Header, rgb: Pixels, result: Segmentation) -> None:
         if self._confidence.get_subscription_count():
@@ -149,4 +151,4 @@ class SegmenterNode(Node):
             self.get_logger().warning(report.message, throttle_duration_sec=_LOG_PERIOD)
 
     def _header_now(self) -> Header:
-        return Header(self.get_clock().now().nanoseconds, "")
+        return Header.at(self.get_clock().now().nanoseconds)

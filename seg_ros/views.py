@@ -20,7 +20,9 @@ class Views:
         self._full = node.create_publisher(Image, "segmentation/overlay", 1)
         self._preview = node.create_publisher(CompressedImage, "segmentation/overlay/compressed", 1)
         self._next_preview = 0.0
-        self._worker = NewestWorker(self._publish, "views")
+        self._worker = NewestWorker(
+            self._publish, lambda error: node.get_logger().warning(f"No overlay: {error}", throttle_duration_sec=5.0)
+        )
 
     def offer(self, header: Header, rgb: Pixels, mask: Mask) -> None:
         if self._full.get_subscription_count() or self._preview_is_due():

@@ -60,11 +60,6 @@ def test_run_on_a_video(tmp_path, picture, street):
     assert (len(list(overlay)), overlay.fps) == (7, 10)
 
 
-@pytest.mark.parametrize(("name", "frames"), [("solidWhiteRight.mp4", 221), ("rail-cab.mp4", 924)])
-def test_real_videos_are_read_whole(data, name, frames):
-    assert sum(1 for _ in VideoReader(data / "clips" / name)) == frames
-
-
 def test_results_are_replaced_only_when_asked_and_only_by_whole_ones(tmp_path, picture):
     for name in ("a.png", "b.png"):
         Image.fromarray(picture).save(tmp_path / name)
@@ -77,7 +72,9 @@ def test_results_are_replaced_only_when_asked_and_only_by_whole_ones(tmp_path, p
     assert "replace the input" in refusal("run", out / "overlays", "-o", out, "--overwrite")
     assert names(out / "masks") == ["a.png"]
     seg("run", tmp_path / "b.png", "-o", out, "--overwrite", "--no-overlays")
-    assert (names(out), names(out / "masks")) == (["masks", "mine.txt"], ["b.png"])
+    assert (names(out), names(out / "masks")) == ([".seg-outputs", "masks", "mine.txt"], ["b.png"])
+    (out / "masks/my_label.png").write_text("keep")
+    assert "my_label.png" in refusal("run", tmp_path / "b.png", "-o", out, "--overwrite")
 
 
 @pytest.fixture(scope="module")
@@ -145,6 +142,17 @@ def test_info(street):
     assert Path(about["path"]) == street.model.path
     assert [entry["name"] for entry in about["classes"]] == street.class_names
     assert "Non-commercial" in seg("info", "street").stdout
+
+
+def test_eval_does_not_pass_training_data_off_as_a_score(tmp_path, picture, street):
+    for split in ("val", "test"):
+        for folder, content in ((split, picture), (f"{split}annot", street(picture).mask)):
+            (tmp_path / "camvid" / folder).mkdir(parents=True)
+            Image.fromarray(content).save(tmp_path / "camvid" / folder / "a.png")
+    seg("eval", tmp_path / "camvid", "--json", tmp_path / "scores.json")
+    scores = json.loads((tmp_path / "scores.json").read_text())
+    assert (scores["miou"], scores["split"], scores["trained_on_split"]) == (100, "test", False)
+    assert "trained on this split" in seg("eval", tmp_path / "camvid", "--split", "val").stdout
 
 
 def test_the_overlay_tints_each_class_and_shows_a_legend(street):

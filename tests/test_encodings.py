@@ -156,10 +156,11 @@ def test_grey_is_not_demosaiced(name, lost):
     assert image.lost_colour() == lost
 
 
-def test_bytes_after_a_jpeg_are_ignored():
+def test_spare_bytes_in_a_jpeg_are_ignored():
     """Phones append videos there, and webcams padding."""
-    content = compress(PATCH[..., ::-1], ".jpg") + b"\0\xff\xda\0"
-    assert distance(CompressedImage("jpeg", content).to_rgb(PLAIN), PATCH) <= 2
+    jpeg = compress(PATCH[..., ::-1], ".jpg")
+    for content in (jpeg + b"\0\xff\xda\0", jpeg[:-2] + bytes(40) + jpeg[-2:]):
+        assert distance(CompressedImage("jpeg", content).to_rgb(PLAIN), PATCH) <= 2
 
 
 def png_claiming(side):
@@ -175,11 +176,12 @@ def png_claiming(side):
         ("16UC1; png compressed ", compress(PATCH[..., 0].astype(np.uint16)), "does not say what its channels are"),
         ("jpeg", b"", "not a picture"),
         ("jpeg", compress(noise(64, 64), ".jpg")[:-900], "cut short"),
+        ("jpeg", (whole := compress(noise(64, 64), ".jpg"))[:2000] + whole[3500:], "damaged"),
         ("png", compress(noise(64, 64))[:-900], "cut short"),
         ("png", png_claiming(10_000), "limit"),
         ("png", png_claiming(60_000), "limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_compressed_frames(name, content, message):
     with pytest.raises(FrameError, match=message):
@@ -211,7 +213,7 @@ def serialise(order, frame_id):
 @given(st.sampled_from("<>"), st.text(max_size=9), st.integers(1, 40))
 def test_serialised_images(order, frame_id, missing):
     message = read_camera_message(serialise(order, frame_id), compressed=False)
-    assert message.header == Header(-4_999_999_993, frame_id)
+    assert message.header == Header(-5, 7, frame_id)
     assert message.image == RawImage(2, 1, "rgb8", True, 6, b"abcdef")
     with pytest.raises(FrameError, match="cut short"):
         read_camera_message(serialise(order, frame_id)[:-missing], compressed=False)

@@ -104,7 +104,7 @@ def test_a_busy_worker_keeps_only_the_newest_item():
         busy.release()
         release.wait()
 
-    worker = NewestWorker(handle, "test")
+    worker = NewestWorker(handle, print)
     worker.offer(0)
     assert busy.acquire(timeout=30)
     for item in range(1, 10):
@@ -115,12 +115,13 @@ def test_a_busy_worker_keeps_only_the_newest_item():
     assert (handled, worker.skipped) == ([0, 9], 8)
 
 
-def test_a_dead_worker_says_so():
-    worker = NewestWorker(lambda item: 1 / item, "test")
-    worker.offer(0)
-    worker._thread.join(30)
-    with pytest.raises(ZeroDivisionError):
-        worker.offer(1)
+def test_a_worker_outlives_an_item_that_raises():
+    results = []
+    worker = NewestWorker(lambda item: results.append(1 / item), lambda error: results.append(type(error)))
+    for item in (0, 2):
+        worker.offer(item, head_start=30)
+    worker.close()
+    assert results == [ZeroDivisionError, 0.5]
 
 
 def result_of(first_logit):

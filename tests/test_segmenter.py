@@ -98,6 +98,12 @@ print("torch" in sys.modules, os.environ["OPENVINO_TELEMETRY_OPTOUT"], os.enviro
     assert subprocess.check_output([sys.executable, "-c", script], env={}, text=True).split() == ["False", "1", "1"]
 
 
+def test_it_runs_where_compiled_code_cannot_be_stored():
+    script = "import numpy as np, seg_core; print(seg_core.Segmenter()(np.zeros((8, 9, 3), np.uint8)).mask.shape)"
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=nowhere, text=True).strip() == "(8, 9)"
+
+
 @settings(derandomize=True)
 @given(st.integers(1, 16384), st.integers(1, 16384))
 def test_the_network_size_keeps_shape_and_pixel_count(width, height):

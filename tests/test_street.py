@@ -46,7 +46,7 @@ def test_twelve_bit_raw_scores_like_the_pictures_it_came_from(data, street):
 def test_finds_the_road_with_a_second_camera(data, street):
     confusion = Confusion(["other", "road"])
     for sample in pair_folders(data / "roads/lums/valid/images", data / "roads/lums/valid/labels"):
-        rgb, ids = sample.read()
+        rgb, ids = sample.read_unchanged()
         confusion.add(
             np.isin(ids, [2, 4]).astype(np.uint8), (street(rgb).mask == CAMVID.id_of("road")).astype(np.uint8)
         )

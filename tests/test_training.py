@@ -86,6 +86,12 @@ def test_overlapping_splits_are_refused(root, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def test_a_run_that_never_began_does_not_block_its_corrected_recipe(root, tmp_path):
+    with pytest.raises(SegError, match="teacher 'typo'"):
+        train(recipe(teacher={"encoder": "typo", "folders": [{"images": "stripes/train"}]}), root, tmp_path)
+    assert load_checkpoint(train(recipe(), root, tmp_path, stop_after=1)).step == 1
+
+
 def test_the_teacher_keeps_within_coarse_labels(root, tmp_path):
     folder = {"images": "stripes/train", "labels": "stripes/trainannot", "allowed": {3: ["car"], 5: ["tree", "fence"]}}
     teacher = {"encoder": "vit_tiny_patch16_224", "pretrained": False, "examples": 8, "steps": 30, "folders": [folder]}

@@ -27,9 +27,8 @@ _TRAINING_MODULES = ("torch", "torchvision", "timm", "safetensors", "filelock")
 
 
 def main() -> None:
-    # Damaged input gets our one message, without OpenCV's and FFmpeg's own.
+    # Damaged input gets our one message, without OpenCV's own.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # Unwinding removes half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -12,7 +12,7 @@ from seg_core.files import refuse_existing, staged_file
 def evaluate(
     data: Annotated[Path, Argument(help="A data set in CamVid's layout: <split>/ and <split>annot/ folders.")],
     model: options.Model = "street",
-    split: Annotated[str, Option(help="The split to score.")] = "val",
+    split: Annotated[str | None, Option(help="By default val, or test if the model trained on val.")] = None,
     json_file: Annotated[Path | None, Option("--json", help="Also write the figures to this file.")] = None,
     size: options.Size = None,
     backend: options.Backend = "auto",
@@ -27,14 +27,19 @@ def evaluate(
 
     if json_file:
         refuse_existing(json_file, overwrite)
-    samples = open_split(data, split)
     segmenter = options.load_segmenter(model, size, backend, precision, threads)
+    prefix = f"{data.resolve().name}/"
+    seen = [name.removeprefix(prefix) for name in segmenter.model.info.trained_on if name.startswith(prefix)]
+    split = split or ("test" if "val" in seen else "val")
+    samples = open_split(data, split)
     if segmenter.class_names != list(CAMVID.names):
         raise SegError(f"{model} does not predict this data set's classes. It needs: {', '.join(CAMVID.names)}.")
     scores = confusion.evaluate(lambda rgb: segmenter(rgb).mask, samples, CAMVID.names)
     echo(f"{segmenter}\n{data}, split {split}, {len(samples)} frames\n\n{'class':16}IoU %")
     for name, value in [*scores.iou.items(), ("mIoU", scores.miou), ("pixel accuracy", scores.pixel_accuracy)]:
         echo(f"{name:16}{'n/a' if value is None else f'{value:.1f}':>5}")
+    if split in seen:
+        echo("\nThe model trained on this split, so these figures overstate its accuracy.")
     if json_file:
         figures = {
             "miou": scores.miou,
@@ -42,6 +47,7 @@ def evaluate(
             "iou": scores.iou,
             "data": str(data),
             "split": split,
+            "trained_on_split": split in seen,
             "frames": len(samples),
             "model": segmenter.model.info.name,
             "size": size or "auto",

@@ -26,6 +26,7 @@ def info(
         "native size": ["{}x{}".format(*about.native_size)],
         "precisions": [", ".join(precisions)],
         "classes": [f"{entry.id:3} {entry.name}" for entry in about.classes],
+        "splits": [", ".join(about.trained_on)],
         **{name: [text] for name, text in about.provenance.items()},
         "credits": about.credits,
         "terms": [about.terms],

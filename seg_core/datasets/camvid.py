@@ -18,11 +18,15 @@ class Sample:
     image: Path
     label: Path
 
-    def read(self) -> tuple[Pixels, Mask]:
-        """The picture and its class ids, with UNKNOWN where it is unlabelled."""
+    def read_unchanged(self) -> tuple[Pixels, Mask]:
         rgb, ids = read_rgb(self.image), read_ids(self.label)
         if size_of(rgb) != size_of(ids):
             raise SegError(f"{self.label} is {size_of(ids)} but its picture is {size_of(rgb)}. They must match.")
+        return rgb, ids
+
+    def read(self) -> tuple[Pixels, Mask]:
+        """The picture and its class ids, with UNKNOWN where it is unlabelled."""
+        rgb, ids = self.read_unchanged()
         ids[ids == _VOID] = UNKNOWN
         strays = np.unique(ids[(ids > _VOID) & (ids != UNKNOWN)])
         if strays.size:

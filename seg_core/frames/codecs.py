@@ -1,10 +1,13 @@
 """JPEG, PNG and their kin, to and from arrays."""
 
+import contextlib
 import io
+import re
 import warnings
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageFile
 
 from seg_core.arrays import Pixels
@@ -12,6 +15,8 @@ from seg_core.errors import FrameError
 from seg_core.frames.limits import check_frame_size
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
+_ORIENTATION_TAG = 0x0112
+_LOST_JPEG_DATA = re.compile(r"premature end|bad Huffman|instead of RST|\d{3,} extraneous", re.IGNORECASE)
 
 
 def open_picture(data: bytes | memoryview) -> ImageFile.ImageFile:
@@ -28,25 +33,30 @@ def open_picture(data: bytes | memoryview) -> ImageFile.ImageFile:
     return picture
 
 
-def _is_whole(picture: ImageFile.ImageFile, content: bytes) -> bool:
-    if picture.format in ("JPEG", "MPO") and picture.fp:
-        # OpenCV 4 fills a cut-off JPEG with grey. Pillow stops at the image data, which ends in this marker.
-        return content.find(b"\xff\xd9", picture.fp.tell()) >= 0
+def _decode_jpeg(data: bytes | memoryview, colours: str) -> Pixels:
+    """OpenCV would fill the missing part of a JPEG with grey, and call that success."""
     try:
-        picture.verify()
-    except (OSError, SyntaxError):
-        return False
-    return True
+        pixels: Pixels = simplejpeg.decode_jpeg(data, colours, strict=True)
+    except ValueError as complaint:
+        if _LOST_JPEG_DATA.search(str(complaint)):
+            raise
+        # The others are harmless, such as the few spare bytes that many webcams add.
+        pixels = simplejpeg.decode_jpeg(data, colours, strict=False)
+    return pixels
 
 
 def decode_picture(data: bytes | memoryview, flags: int) -> Pixels:
-    """Decode as `cv2.imdecode` does with these flags: colour comes in BGR order."""
-    content = bytes(data)
-    picture = open_picture(content)
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if _is_whole(picture, content) else None
-    if pixels is None:
-        raise FrameError(f"The {picture.format} data is damaged or cut short. Copy or record it again.")
-    return pixels
+    """Decode as `cv2.imdecode` does with IMREAD_COLOR or IMREAD_UNCHANGED: colour comes in BGR order."""
+    picture, unchanged = open_picture(data), flags == cv2.IMREAD_UNCHANGED
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        if picture.format in ("JPEG", "MPO"):
+            stored = _decode_jpeg(data, "GRAY" if unchanged and picture.mode == "L" else "BGR")
+            if unchanged or picture.getexif().get(_ORIENTATION_TAG, 1) == 1:
+                return stored
+        picture.verify()
+        if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is not None:
+            return pixels
+    raise FrameError(f"The {picture.format} data is damaged or cut short. Copy or record it again.")
 
 
 def encode_jpeg(rgb: Pixels, quality: int = 90) -> bytes:

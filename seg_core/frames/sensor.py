@@ -4,10 +4,10 @@ from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field, PositiveFloat
 
 from seg_core.arrays import Pixels
+from seg_core.compiling import compiled
 from seg_core.errors import FrameError
 from seg_core.settings import Settings
 
@@ -42,7 +42,7 @@ def _tone_tables(sensor: Sensor, container_bits: int) -> Pixels:
     return tables
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _look_up(counts: Pixels, tables: Pixels, colours: Pixels) -> Pixels:
     result = np.empty(counts.shape, np.uint8)
     period = colours.shape[1]

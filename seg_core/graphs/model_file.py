@@ -36,6 +36,8 @@ class ModelInfo(Settings):
     classes: Annotated[list[ClassInfo], Field(min_length=1, max_length=UNKNOWN)]
     native_size: tuple[_Side, _Side]
     """Width and height. Frames are scaled to about this many pixels."""
+    trained_on: list[str]
+    """Labelled splits, as <data set>/<split>. A score on one of them flatters the model."""
     provenance: dict[str, str]
     credits: list[str]
     terms: str

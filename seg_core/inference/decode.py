@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 import numpy.typing as npt
-from numba import njit
 
 from seg_core.arrays import UNKNOWN, Floats, Mask, Size
+from seg_core.compiling import compiled
 
 Indices = npt.NDArray[np.uint32]
 """Unsigned, which spares the compiled loops the test for negative indices."""
@@ -25,7 +25,7 @@ def _axis(samples: int, pixels: int) -> tuple[Indices, Floats]:
     return np.searchsorted(cell, np.arange(samples + 1)).astype(np.uint32), (position - cell).astype(np.float32)
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _challenge(best: np.float32, leader: np.int32, score: np.float32, class_id: int) -> tuple[np.float32, np.int32]:
     """A score that is not finite makes UNKNOWN the leader for good."""
     finite = np.isfinite(score)
@@ -34,7 +34,7 @@ def _challenge(best: np.float32, leader: np.int32, score: np.float32, class_id: 
     return (best if finite else np.float32(np.inf)), (leader if finite else np.int32(UNKNOWN))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _winners(logits: Floats) -> tuple[Mask, bool]:
     """Argmax over classes, UNKNOWN where any logit is not finite; and whether all were finite."""
     classes, height, width = logits.shape
@@ -59,7 +59,7 @@ def _winners(logits: Floats) -> tuple[Mask, bool]:
     return winners, broken == 0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_flat(winners: Mask, rows: Indices, columns: Indices) -> Mask:
     """Give every cell the class of its upper left corner."""
     mask = np.empty((rows[-1], columns[-1]), np.uint8)
@@ -78,7 +78,7 @@ def _fill_flat(winners: Mask, rows: Indices, columns: Indices) -> Mask:
     return mask
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _draw_boundaries(
     mask: Mask, logits: Floats, winners: Mask, rows: Indices, down: Floats, columns: Indices, across: Floats
 ) -> None:

@@ -17,8 +17,17 @@ _LITTLE_ENDIAN = b"\0\1\0\0"
 
 @dataclass(frozen=True)
 class Header:
-    stamp_ns: int
+    seconds: int
+    nanoseconds: int
     frame_id: str
+
+    @classmethod
+    def at(cls, stamp_ns: int, frame_id: str = "") -> "Header":
+        return cls(stamp_ns // 10**9, stamp_ns % 10**9, frame_id)
+
+    @property
+    def stamp_ns(self) -> int:
+        return self.seconds * 10**9 + self.nanoseconds
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class _Reader:
 def read_camera_message(message: bytes, compressed: bool) -> CameraMessage:
     """Parse a sensor_msgs Image, or a CompressedImage."""
     reader = _Reader(message)
-    header = Header(reader.number("i") * 10**9 + reader.number(), reader.text())
+    header = Header(reader.number("i"), reader.number(), reader.text())
     if compressed:
         return CameraMessage(header, CompressedImage(reader.text(), reader.sequence()))
     height, width = reader.number(), reader.number()
@@ -70,6 +79,6 @@ def write_image(header: Header, pixels: Pixels) -> bytes:
     frame_id, encoding = header.frame_id.encode() + b"\0", b"mono8\0" if pixels.ndim == 2 else b"rgb8\0"
     # Zeros pad each text to four bytes. The first after the encoding is is_bigendian.
     layout = f"<iII{len(frame_id) + -len(frame_id) % 4}sIII8sII"
-    start = (*divmod(header.stamp_ns, 10**9), len(frame_id), frame_id)
+    start = (header.seconds, header.nanoseconds, len(frame_id), frame_id)
     fields = struct.pack(layout, *start, height, width, len(encoding), encoding, pixels.size // height, pixels.size)
     return b"".join([_LITTLE_ENDIAN, fields, np.ravel(pixels).data])

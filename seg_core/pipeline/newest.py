@@ -8,27 +8,24 @@ ItemT = TypeVar("ItemT")
 
 
 class NewestWorker(Generic[ItemT]):
-    """A thread that handles the latest item offered, and counts those that were overtaken."""
+    """A thread that handles the latest item offered, and counts those that were overtaken.
 
-    def __init__(self, handle: Callable[[ItemT], None], name: str) -> None:
+    Whatever one item raises goes to `on_error`, and the next item is handled as usual.
+    """
+
+    def __init__(self, handle: Callable[[ItemT], None], on_error: Callable[[Exception], None]) -> None:
         self.skipped = 0
-        self._handle = handle
+        self._handle, self._on_error = handle, on_error
         self._waiting: list[ItemT] = []
         self._closed = False
-        self._failure: Exception | None = None
         self._changed = threading.Condition()
         self._idle = threading.Event()
         self._idle.set()
-        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
     def offer(self, item: ItemT, head_start: float = 0) -> None:
-        """If the thread is idle, wait up to `head_start` seconds for it to finish this item.
-
-        Raises what killed the thread, so that a dead worker cannot pass for a quiet one.
-        """
-        if self._failure:
-            raise self._failure
+        """If the thread is idle, wait up to `head_start` seconds for it to finish this item."""
         with self._changed:
             was_idle = self._idle.is_set()
             self._idle.clear()
@@ -56,5 +53,4 @@ class NewestWorker(Generic[ItemT]):
             try:
                 self._handle(item)
             except Exception as error:
-                self._failure = error
-                return
+                self._on_error(error)

@@ -10,7 +10,8 @@ from seg_core.errors import SegError
 from seg_core.files import staged_outputs
 from seg_core.frames.codecs import encode_jpeg, encode_png
 from seg_core.inference.segmenter import Segmenter
-from seg_core.progress import track
+from seg_core.pipeline.health import judge_exposure
+from seg_core.progress import console, track
 from seg_core.recordings.sources import Recording
 from seg_core.recordings.video import VideoWriter
 
@@ -42,16 +43,21 @@ def segment_recording(recording: Recording, segmenter: Segmenter, output: Path, 
                 (folder / OVERLAYS).mkdir(exist_ok=True)
                 (folder / OVERLAYS / f"{name}.jpg").write_bytes(encode_jpeg(picture))
 
+        blind: list[str] = []
         unwritten: deque[Future[None]] = deque()
         for frame in track(recording.frames(), "Segmenting", recording.length):
             rgb = frame.read()
             result = segmenter(rgb)
             if not result.finite:
                 raise SegError(f"{segmenter} gave NaN or infinity on frame {frame.name}. Export the model again.")
+            if judge_exposure(rgb) != "ok":
+                blind.append(frame.name)
             unwritten.append(writer.submit(write, frame.name, rgb, result.mask))
             if len(unwritten) > _MAX_UNWRITTEN_FRAMES:
                 unwritten.popleft().result()
             count += 1
         for job in unwritten:
             job.result()
+    if blind:
+        console.print(f"Nearly black or white, so their masks mean little: {len(blind)} frames, from {blind[0]}.")
     return count

@@ -1,5 +1,6 @@
 """Picture files and folders of them."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,20 +13,21 @@ from seg_core.arrays import Mask, Pixels
 from seg_core.errors import FrameError, SegError
 from seg_core.frames.codecs import decode_picture, open_picture
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_UNREADABLE_SUFFIXES = (".heic", ".heif", ".avif", ".gif", ".jxl", ".dng")
 
 
 def list_images(folder: Path) -> list[Path]:
     """The folder's pictures in natural order: frame2 comes before frame10."""
     if not folder.is_dir():
         raise SegError(f"{folder} is not a folder. Check the path.")
-    paths = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-    ]
+    files = [path for path in folder.iterdir() if not path.name.startswith(".") and not path.is_dir()]
+    paths = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if not paths:
         raise SegError(f"{folder} holds no pictures ({', '.join(IMAGE_SUFFIXES)}). Give the folder they are in.")
+    if unreadable := [path for path in files if path.suffix.lower() in _UNREADABLE_SUFFIXES]:
+        text = "Skipping %d pictures such as %s. Convert them to JPEG or PNG."
+        logging.getLogger(__name__).warning(text, len(unreadable), unreadable[0])
     return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
 
 
@@ -56,6 +58,8 @@ def read_ids(path: Path) -> Mask:
     """A label picture's ids. A palette PNG gives its indices, not its colours."""
     with _naming(path):
         picture = open_picture(path.read_bytes())
+        if picture.format != "PNG":
+            raise FrameError(f"Labels must be PNG, which keeps every id exact, not {picture.format}.")
         if picture.mode not in ("L", "P"):
             raise FrameError(f"Labels must be 8-bit class ids (grey or palette PNG), not {picture.mode}.")
         return np.array(picture)

@@ -25,6 +25,7 @@ class Recording:
     frames: Callable[[], Iterator[Frame]]
     """Each call starts from the beginning."""
     length: int | None
+    """For a video, an estimate."""
     fps: float | None = None
     """None for pictures."""
     camera: Camera | None = None
@@ -44,7 +45,7 @@ def open_recording(path: Path) -> Recording:
         for number, rgb in enumerate(video):
             yield Frame(f"{number:06d}", rgb.view)
 
-    return Recording(frames, video.stated_frames or None, video.fps)
+    return Recording(frames, video.estimated_frames or None, video.fps)
 
 
 def demo_recording() -> Recording:

@@ -1,74 +1,124 @@
 """Video files, read and written."""
 
+import logging
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
+import av
+import av.logging
 import cv2
+import numpy as np
+from av.container import InputContainer, OutputContainer
 
-from seg_core.arrays import Pixels, size_of
+from seg_core.arrays import Pixels
 from seg_core.errors import SegError
 from seg_core.frames.limits import check_frame_size
+from seg_core.inference.sizes import resize_frame
 
-_FALLBACK_FPS = 25.0
-# Many containers only estimate their frame count, from a duration that includes the sound.
-_LENGTH_SLACK_SECONDS, _LENGTH_SLACK_SHARE = 0.25, 0.02
-_PROBES_PAST_THE_END = 100
+_FALLBACK_FPS = 25
+
+# Damage gets our one message, without FFmpeg's own.
+logging.getLogger("libav").addHandler(logging.NullHandler())
 
 
 class VideoReader:
     def __init__(self, path: Path) -> None:
         self.path = path
-        capture = self._open()
-        fps = capture.get(cv2.CAP_PROP_FPS)
-        self.fps = fps if 0 < fps <= 1000 else _FALLBACK_FPS
-        self.stated_frames = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+        with self._open() as container:
+            stream = container.streams.video[0]
+            check_frame_size(stream.codec_context.width or 1, stream.codec_context.height or 1)
+            self.fps = float(stream.guessed_rate or _FALLBACK_FPS)
+            self.estimated_frames = round((container.duration or 0) / av.time_base * self.fps)
 
-    def _open(self) -> cv2.VideoCapture:
-        # An absolute path cannot be taken for a URL or a device.
-        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+    def _open(self) -> InputContainer:
+        refusal = SegError(f"{self.path} is damaged, or is not a video or a picture. Check that it plays.")
+        try:
+            # A playlist could otherwise name a URL.
+            options = {"protocol_whitelist": "file"}
+            container = av.open(str(self.path.resolve()), container_options=options)
+        except av.FFmpegError:
+            raise refusal from None
         # FFmpeg would also play a text file, as ANSI art.
-        if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi"):
-            raise SegError(f"{self.path} is damaged, or is not a video or a picture. Check that it plays.")
-        check_frame_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
-        return capture
+        if container.format.name == "tty" or not (container.streams.video and container.streams.video[0].codec_context):
+            container.close()
+            raise refusal
+        return container
 
     def __iter__(self) -> Iterator[Pixels]:
-        capture, count, seconds = self._open(), 0, 0.0
-        while (bgr := capture.read()[1]) is not None:
-            count += 1
-            seconds = max(seconds, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-            yield cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, dst=bgr)
-        # OpenCV reports damage and the end of the file alike.
-        expected = self.stated_frames / self.fps * (1 - _LENGTH_SLACK_SHARE) - _LENGTH_SLACK_SECONDS
-        ended_early = max(count / self.fps, seconds + 1 / self.fps) < expected
-        if not count or ended_early or any(capture.grab() for _ in range(_PROBES_PAST_THE_END)):
-            raise SegError(
-                f"{self.path} is damaged or cut short after {count} of {self.stated_frames} frames. "
-                "Copy it again, or keep the intact part: ffmpeg -i VIDEO -an repaired.mp4"
-            )
+        """Upright frames. Damage is an error, since every later frame would get the wrong number."""
+        count = 0
+        with self._open() as container:
+            decoder = container.streams.video[0].codec_context
+            # Decoder threads that log would wait for the interpreter lock, which closing holds.
+            decoder.thread_count = 1
+            if decoder.name == "mjpeg":
+                # It marks no frame as corrupt. For other codecs, this option also rejects harmless oddities.
+                decoder.options = {"err_detect": "explode"}
+            for packet in _packets(container):
+                try:
+                    if packet is None or packet.is_corrupt:
+                        raise self._damage(count)
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    # A recording may begin between two key frames.
+                    if count:
+                        raise self._damage(count) from None
+                    continue
+                for frame in frames:
+                    if frame.is_corrupt:
+                        raise self._damage(count)
+                    check_frame_size(frame.width, frame.height)
+                    yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+                    count += 1
+        if not count:
+            raise self._damage(count)
+
+    def _damage(self, count: int) -> SegError:
+        return SegError(
+            f"{self.path} is damaged or cut short after {count} frames. "
+            "Copy it again, or keep what is intact: ffmpeg -i VIDEO -an repaired.mp4"
+        )
+
+
+def _packets(container: InputContainer) -> "Iterator[av.Packet[av.VideoStream] | None]":
+    """None stands for damage. Some containers skip over it, and tell only the log."""
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    packets = container.demux(container.streams.video[0])
+    while True:
+        try:
+            with av.logging.Capture() as log:
+                packet = next(packets)
+        except StopIteration:
+            return
+        except av.FFmpegError:
+            packet = None
+        yield None if any(source == container.format.name for _, source, _ in log) else packet
 
 
 class VideoWriter:
-    """MPEG-4, at the size of the first frame. Use it in a `with` block."""
+    """H.264, at the size of the first frame. Use it in a `with` block."""
 
     def __init__(self, path: Path, fps: float) -> None:
-        self._path, self._fps = path, fps
-        self._writer: cv2.VideoWriter | None = None
-        self._frames = 0
+        self._path, self._rate = path, Fraction(fps).limit_denominator(1001)
+        self._container: OutputContainer | None = None
 
     def write(self, rgb: Pixels) -> None:
-        if self._writer is None:
-            self._writer = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, size_of(rgb))
-        self._writer.write(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-        self._frames += 1
+        if self._container is None:
+            self._container = av.open(str(self._path), "w")
+            self._stream = self._container.add_stream("h264", self._rate, {"preset": "ultrafast"})
+            # Colour is stored at half resolution, so the sides must be even.
+            self._size = (rgb.shape[1] + 1) // 2 * 2, (rgb.shape[0] + 1) // 2 * 2
+            self._stream.codec_context.width, self._stream.codec_context.height = self._size
+        planes: Pixels = cv2.cvtColor(resize_frame(rgb, self._size), cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+        self._container.mux(self._stream.encode(frame))
 
     def __enter__(self) -> "VideoWriter":
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        if self._writer is None:
-            return
-        self._writer.release()
-        # OpenCV says nothing when a write fails.
-        if error_type is None and cv2.VideoCapture(str(self._path)).get(cv2.CAP_PROP_FRAME_COUNT) != self._frames:
-            raise SegError(f"{self._path.name} could not be written. Free some disk space, or pass --no-overlays.")
+    def __exit__(self, *_: object) -> None:
+        if self._container is not None:
+            with self._container:
+                self._container.mux(self._stream.encode())

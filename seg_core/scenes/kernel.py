@@ -1,21 +1,18 @@
 """What the renderer's compiled loops share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from seg_core.compiling import compiled
+
 Fixed = Any
 """An integer of whichever width Numba settles on."""
 
 _EVEN_BYTES = 0x00FF00FF
 
-
-def kernel(function: Function) -> Function:
-    # No fastmath: neighbouring triangles must round their shared edge alike, or cracks open between them.
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+# No fastmath: neighbouring triangles must round their shared edge alike, or cracks open between them.
+kernel = compiled(error_model="numpy", forceinline=True)
 
 
 @kernel

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 from torch.nn import functional
 
 from seg_core.arrays import Floats
+from seg_core.compiling import compiled
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _kernel_gradient(features: Floats, upstream: Floats, side: int, stride: int) -> Floats:
     """Both arrays are N x H x W x C. The result is side x side x C."""
     batch, rows, columns, channels = upstream.shape

@@ -102,6 +102,7 @@ def export(checkpoint: Checkpoint, calibration: list[tuple[Path, float]], path: 
         name=recipe.name,
         classes=[ClassInfo(id=index, name=name, colour=colour) for index, (name, colour) in classes],
         native_size=recipe.network.size,
+        trained_on=[f"{split.root.name}/{split.split}" for split in recipe.train],
         provenance={
             "network": f"{recipe.network.name}, decoder width {recipe.network.decoder_width}",
             "trained": f"{checkpoint.step} of {recipe.schedule.steps} steps, {recipe.schedule.batch} crops each",

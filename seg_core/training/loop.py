@@ -18,6 +18,7 @@ from seg_core.inference.decode import decode_mask
 from seg_core.inference.sizes import fit_size, resize_frame
 from seg_core.models import SwiftNet
 from seg_core.progress import console, track
+from seg_core.recordings.images import list_images
 from seg_core.training.checkpoint import Checkpoint, build_network, load_checkpoint, save_checkpoint
 from seg_core.training.crops import Crops, Source
 from seg_core.training.depthwise import speed_up_depthwise
@@ -36,9 +37,13 @@ def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None 
     splits = [open_split(data_root / split.root, split.split) for split in recipe.train]
     validation = open_split(data_root / recipe.validation.root, recipe.validation.split) if recipe.validation else []
     labelled = [Source(samples, split.share) for samples, split in zip(splits, recipe.train, strict=True)]
-    _refuse_overlap([sample for samples in splits for sample in samples], validation)
+    folders = recipe.teacher.folders if recipe.teacher else []
+    pictures = [sample.image for samples in splits for sample in samples]
+    _check_validation(validation, pictures + [p for folder in folders for p in list_images(data_root / folder.images)])
     path = output / CHECKPOINT_NAME
-    first = None if path.exists() else _first_checkpoint(recipe)
+    # A run that failed before doing any work must not block its corrected recipe.
+    started = path.exists() and (load_checkpoint(path).step > 0 or (output / "teacher").exists())
+    first = None if started else _first_checkpoint(recipe)
     output.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(output / ".lock", timeout=0):
@@ -47,7 +52,6 @@ def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None 
             checkpoint = load_checkpoint(path)
             if checkpoint.recipe != recipe:
                 raise SegError(f"{output} holds a run of a different recipe. Choose another output folder.")
-            folders = recipe.teacher.folders if recipe.teacher else []
             taught_samples = teach(recipe, splits[0], data_root, output / "teacher")
             taught = [Source(samples, folder.share) for samples, folder in zip(taught_samples, folders, strict=True)]
             last_step = min(stop_after or recipe.schedule.steps, recipe.schedule.steps)
@@ -57,14 +61,16 @@ def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None 
     return path
 
 
-def _refuse_overlap(training: list[Sample], validation: list[Sample]) -> None:
-    def digest(sample: Sample) -> bytes:
-        return hashlib.sha256(sample.image.read_bytes()).digest()
+def _check_validation(validation: list[Sample], training: list[Path]) -> None:
+    def digest(image: Path) -> bytes:
+        return hashlib.sha256(image.read_bytes()).digest()
 
-    held_out = {digest(sample): sample for sample in validation}
-    for sample in training if held_out else ():
-        if twin := held_out.get(digest(sample)):
-            raise SegError(f"{twin.image} is validated on and also trained on ({sample.image}). Separate the splits.")
+    for sample in validation:
+        sample.read()
+    held_out = {digest(sample.image): sample.image for sample in validation}
+    for image in training if held_out else ():
+        if twin := held_out.get(digest(image)):
+            raise SegError(f"{twin} is validated on and also trained on ({image}). Separate the splits.")
 
 
 def _first_checkpoint(recipe: Recipe) -> Checkpoint:

@@ -24,7 +24,7 @@ from seg_core.files import staged_file
 from seg_core.frames.codecs import encode_png
 from seg_core.inference.sizes import fit_size
 from seg_core.progress import track
-from seg_core.recordings.images import by_stem, list_images, read_ids, read_rgb
+from seg_core.recordings.images import by_stem, list_images, read_rgb
 from seg_core.training.appearance import change_appearance
 from seg_core.training.device import autocast, training_device
 from seg_core.training.recipe import Recipe, TaughtFolder, Teacher
@@ -121,7 +121,9 @@ def teach(recipe: Recipe, labelled: list[Sample], data_root: Path, output: Path)
         head = _fit_head(encoder, labelled, recipe.teacher, recipe)
         for sample, coarse_mask, table in track(missing, "Teacher: masks"):
             rgb = read_rgb(sample.image)
-            permitted = table[:, torch.from_numpy(read_ids(coarse_mask)).long()] if coarse_mask else None
+            permitted = None
+            if coarse_mask:
+                permitted = table[:, torch.from_numpy(Sample(sample.image, coarse_mask).read_unchanged()[1]).long()]
             with torch.no_grad():
                 mask = _label(head(encoder(rgb).float()), size_of(rgb), permitted, recipe.teacher.min_confidence)
             with staged_file(sample.label) as path:

@@ -20,11 +20,23 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 SEGMENTER = Path(get_package_prefix("seg_ros"), "lib/seg_ros/segmenter")
 
 
+def test_row_4_diagnostics_say_why_nothing_arrives(tmp_path):
+    with Stack(tmp_path, image="front/raw", backend="onnxruntime", threads=1, sorce="demo") as stack:
+        report = stack.until_report(f"No publisher on {stack.namespace}/front/raw")
+        assert report.level == DiagnosticStatus.ERROR
+        assert [values(report)[key] for key in ("model", "backend", "precision")] == ["street", "onnxruntime", "int8"]
+        with stack.camera(topic="front/raw"):
+            assert "fastdds-udp.xml" in stack.until_report("but no data").message
+        with stack.camera(CameraInfo, "front/raw/compressed"):
+            stack.until_report("carries sensor_msgs/msg/CameraInfo")
+    assert "'sorce'. Did you mean 'source'?" in stack.log
+
+
 def test_source_demo_gives_masks_and_stops_cleanly(tmp_path):
     with Stack(tmp_path, source="demo") as stack:
         masks, infos = stack.collect(Image, "segmentation/mask"), stack.collect(CameraInfo, "segmentation/camera_info")
         stack.until(lambda: len(masks) > 20 and infos)
-        stack.until_report("Publishing masks")
+        stack.until(lambda: stack.reports and int(values(stack.reports[-1])["masks_published"]) > 20)
         assert pixels(masks[-1]).shape == (infos[-1].height, infos[-1].width) == (540, 960)
         assert np.mean(pixels(masks[-1])[-50:, 300:660] == 3) > 0.9
     assert stack.log.count("finished cleanly") == 2
@@ -56,11 +68,12 @@ def test_source_video(tmp_path, data):
         ({"params_file": "absent.yaml"}, "absent.yaml is not a file"),
         ({"model": ROOT / "LICENSE"}, "not an ONNX model"),
         ({"source": "absent.mp4"}, "absent.mp4 does not exist"),
+        ({"image": "/front-cam/image"}, "Check the topic names"),
     ],
 )
 def test_a_mistake_ends_the_launch_with_one_message(tmp_path, arguments, cause):
     with Stack(tmp_path, **arguments) as stack:
-        stack.launch.wait(PATIENCE)
+        assert stack.launch.wait(PATIENCE) == 1
     assert stack.log.count(cause) == 1
     assert "exit code 2" in stack.log
     assert "Traceback" not in stack.log
@@ -93,7 +106,7 @@ def test_a_raw_sensor_and_a_reliability_override(tmp_path, picture, street):
 
 def test_row_2_large_best_effort_frames_get_through_with_the_shipped_profile(tmp_path):
     profile = str(ROOT / "params/fastdds-localhost.xml")
-    with Stack(tmp_path, parameters={"expected_rate": 30}) as stack:
+    with Stack(tmp_path, parameters={"expected_rate": 30, "size": "256x128"}) as stack:
         stack.until(lambda: stack.reports)
         stack.start(
             Path(__file__).with_name("large_camera.py"),
@@ -124,8 +137,10 @@ rclpy.spin(node)
         stack.until(lambda: "viewing" in stack.log, every=0.1, action=lambda: stack.send(camera, frame))
         process.send_signal(signal.SIGSTOP)
         started, previews = time.monotonic(), stack.collect(CompressedImage, "segmentation/overlay/compressed")
-        for _ in range(60):
-            stack.exchange(camera, frame, *outputs)
+        # Far more overlays than the viewer's buffers hold, and each frame is sent only once.
+        for _ in range(150):
+            header = stack.send(camera, frame)
+            stack.until(lambda header=header: all(output and output[-1].header == header for output in outputs))
         stack.until(lambda: previews, every=0.1, action=lambda: stack.send(camera, frame))
         assert len(previews) <= 2 * (time.monotonic() - started) + 1
         assert len(previews[0].data) < 60_000

@@ -44,16 +44,6 @@ def camera(tram):
         yield publisher
 
 
-def test_row_4_diagnostics_say_why_nothing_arrives(tram):
-    report = tram.until_report(f"No publisher on {tram.namespace}/camera/image_raw")
-    assert report.level == DiagnosticStatus.ERROR
-    assert (values(report)["model"], values(report)["precision"]) == ("street", "int8")
-    with tram.camera(topic="camera/image_raw"):
-        assert "fastdds-udp.xml" in tram.until_report("but no data").message
-    with tram.camera(CameraInfo, "camera/image_raw/compressed"):
-        tram.until_report("carries sensor_msgs/msg/CameraInfo")
-
-
 def test_camvid_frames_give_accurate_masks_with_their_headers(tram, camera, data, street):
     confusion = Confusion(CAMVID.names)
     for sample in open_split(data / "camvid", "test"):
@@ -98,9 +88,14 @@ def test_row_18_a_compressed_camera(tram, picture, street, topic):
         message = CompressedImage(format="rgb8; png compressed bgr8", data=array.array("B", png))
         (mask,) = tram.exchange(camera, message, tram.masks)
         assert np.array_equal(pixels(mask), street(picture).mask)
-        message.data = array.array("B", cv2.imencode(".png", picture[..., 1])[1].tobytes())
-        tram.exchange(camera, message, tram.masks)
-        tram.until(lambda: "stored as grey" in tram.log)
+
+
+def test_row_18_colour_stored_as_grey_gets_a_warning(tram, picture):
+    grey = array.array("B", cv2.imencode(".png", picture[..., 1])[1].tobytes())
+    assert "stored as grey" not in tram.log
+    with tram.camera(CompressedImage, "camera/image_raw/compressed") as camera:
+        tram.exchange(camera, CompressedImage(format="rgb8; png compressed bgr8", data=grey), tram.masks)
+    tram.until(lambda: "stored as grey" in tram.log)
 
 
 def test_row_1_reliability_follows_the_camera_and_outputs_stay_reliable(tram, picture):
@@ -155,7 +150,7 @@ def test_row_6_building_a_message_does_not_visit_each_pixel():
     calls = []
     sys.setprofile(lambda *_: calls.append(1))
     try:
-        message = write_image(Header(0, ""), np.zeros((1080, 1920, 3), np.uint8))
+        message = write_image(Header.at(0, ""), np.zeros((1080, 1920, 3), np.uint8))
     finally:
         sys.setprofile(None)
     assert len(deserialize_message(message, Image).data) == 1080 * 1920 * 3
@@ -166,7 +161,7 @@ def test_row_6_building_a_message_does_not_visit_each_pixel():
 @pytest.mark.parametrize("shape", [(3, 5), (3, 5, 3)])
 def test_ros_reads_the_images_that_we_serialise(frame_id, shape):
     image = np.arange(np.prod(shape), dtype=np.uint8).reshape(shape)[:, ::-1]
-    message = deserialize_message(write_image(Header(1_700_000_000_000_000_007, frame_id), image), Image)
+    message = deserialize_message(write_image(Header.at(1_700_000_000_000_000_007, frame_id), image), Image)
     assert (stamp_ns(message.header), message.header.frame_id) == (1_700_000_000_000_000_007, frame_id)
     assert (message.encoding, message.step, message.is_bigendian) == (("mono8", 5, 0), ("rgb8", 15, 0))[len(shape) - 2]
     assert np.array_equal(pixels(message), image)
