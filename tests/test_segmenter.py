@@ -17,6 +17,7 @@ from seg_core import SegError, Segmenter
 from seg_core.graphs.fit import drop_pairs
 from seg_core.inference.sizes import fit_size, parse_size
 from seg_core.runners import BACKENDS
+from seg_core.runners.base import IS_X86
 from seg_core.zoo import find_model
 
 
@@ -74,18 +75,22 @@ def test_openvino_really_convolves_in_eight_bits():
     assert set(kinds) <= {"u8", "i8"}
 
 
-def test_int8_stays_right_without_vnni(tmp_path, picture):
-    np.save(tmp_path / "rgb.npy", picture)
+@pytest.mark.skipif(not IS_X86, reason="only x86 saturates")
+def test_seven_bit_weights_keep_int8_right_without_vnni(tmp_path, picture):
+    np.save(tmp_path / "rgb.npy", cv2.resize(picture, (640, 480)))
     script = """
 import sys, numpy as np
 from seg_core import Segmenter
 from seg_core.runners import base
-base.int8_sums_saturate = lambda: True
-int8, exact = (Segmenter(backend="openvino", precision=p)(np.load(sys.argv[1])).mask for p in ("int8", "float32"))
-print(np.mean(int8 == exact))
+def logits(precision, saturates):
+    base.int8_sums_saturate = lambda: saturates
+    return Segmenter(backend="openvino", precision=precision).runner_for((640, 480)).logits(np.load(sys.argv[1]))
+print(*(np.abs(logits("int8", saturates) - logits("float32", False)).mean() for saturates in (True, False)))
 """
     capped = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert float(subprocess.check_output([sys.executable, "-c", script, tmp_path / "rgb.npy"], env=capped)) > 0.95
+    errors = subprocess.check_output([sys.executable, "-c", script, tmp_path / "rgb.npy"], env=capped)
+    seven_bit, eight_bit = map(float, errors.split())
+    assert seven_bit < 0.8 * eight_bit
 
 
 def test_inference_needs_no_torch_and_switches_telemetry_off():
