@@ -18,6 +18,7 @@ import psutil
 import rclpy
 import typer
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from benchmarks.footage import sample_frames
@@ -62,6 +63,7 @@ def measure(command: list[str], frames: list[Any], seconds: int, total: Measurem
     executor = rclpy.executors.SingleThreadedExecutor()
     executor.add_node(node)
     camera = node.create_publisher(type(frames[0]), "image", 10)
+    sent: dict[int, int] = {}
     arrivals: list[tuple[int, int]] = []
 
     def on_mask(serialised: bytes) -> None:
@@ -71,8 +73,12 @@ def measure(command: list[str], frames: list[Any], seconds: int, total: Measurem
         started = time.monotonic()
         for index in range(count):
             frame = frames[index % len(frames)]
-            frame.header.stamp = node.get_clock().now().to_msg()
-            camera.publish(frame)
+            now = node.get_clock().now()
+            frame.header.stamp = now.to_msg()
+            # Before the clock starts: a camera driver in C++ has no Python message to convert.
+            serialised = serialize_message(frame)
+            sent[now.nanoseconds] = time.time_ns()
+            camera.publish(serialised)
             while (left := started + (index + 1) / RATE - time.monotonic()) > 0:
                 executor.spin_once(timeout_sec=left)
 
@@ -96,7 +102,7 @@ def measure(command: list[str], frames: list[Any], seconds: int, total: Measurem
         process.wait()
         node.destroy_node()
     total.seconds += seconds
-    total.latencies += [(arrived - stamp) / 1e6 for arrived, stamp in arrivals]
+    total.latencies += [(arrived - sent[stamp]) / 1e6 for arrived, stamp in arrivals]
 
 
 def main(footage: Path, model: str = "street", threads: int = 2, seconds: int = 10, rounds: int = 3) -> None:

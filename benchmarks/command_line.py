@@ -33,9 +33,7 @@ def main(footage: list[Path]) -> None:
         picture.flush()
         start_up = seconds("run", picture.name, "-o", "out")
     print(f"seg --help: {seconds('--help'):.2f} s. seg run on one picture: {start_up:.2f} s.\n")
-    print(
-        "| input | frames | floor, ms a frame | with masks on disk | with overlays too |\n|---|--:|--:|--:|--:|"
-    )
+    print("| input | frames | floor, ms a frame | with masks on disk | with overlays too |\n|---|--:|--:|--:|--:|")
     segmenter = Segmenter()
     for path in footage:
         recording = open_recording(path)

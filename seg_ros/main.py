@@ -1,5 +1,6 @@
 """The nodes' executables. Imports wait until here, so that a missing one gets a useful message."""
 
+import gc
 import os
 import signal
 import sys
@@ -59,6 +60,8 @@ def _spin(module: str, node_class: str) -> None:
         # One thread with short callbacks: the multi-threaded executor stalls under a busy /clock.
         executor = rclpy.executors.SingleThreadedExecutor()
         executor.add_node(node)
+        # A full collection would otherwise walk everything that the libraries loaded, in the middle of a frame.
+        gc.freeze()
         try:
             while not stopping:
                 executor.spin_once(timeout_sec=0.5)

@@ -32,7 +32,7 @@ from seg_ros.subscription import MatchedSubscription
 from seg_ros.topics import camera_info_topic
 from seg_ros.views import Views
 
-_DISCOVERY_PERIOD, _DIAGNOSTICS_PERIOD, _LOG_PERIOD = 0.2, 0.5, 5.0
+_UPKEEP_PERIOD, _UPKEEP_LEAD, _LOG_PERIOD = 0.3, 0.05, 5.0
 _HEAD_START = 0.015
 """Under one frame at 60 Hz, so the middleware still hands over every frame to be counted."""
 _OUTPUT_DEPTH = 5
@@ -78,10 +78,8 @@ class SegmenterNode(Node):
         self._latest_info: bytes | None = None
         self._subscribe()
 
-        # Steady timers keep running when simulated time stands still.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_DISCOVERY_PERIOD, self._follow_publishers, clock=steady)
-        self.create_timer(_DIAGNOSTICS_PERIOD, self._publish_diagnostics, clock=steady)
+        # A steady timer keeps running when simulated time stands still.
+        self._timer = self.create_timer(_UPKEEP_PERIOD, self._upkeep, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.get_logger().info(f"Segmenting {self._camera.link.topic} with {self._segmenter}.")
 
     def destroy_node(self) -> None:
@@ -96,15 +94,20 @@ class SegmenterNode(Node):
         )
         self._calibration = MatchedSubscription(self, [info], [CameraInfo], self._on_camera_info, latch=True)
 
-    def _follow_publishers(self) -> None:
+    def _upkeep(self) -> None:
         self._camera.refresh()
         self._calibration.refresh()
+        self._publish_diagnostics()
 
     def _on_frame(self, message_type: type, serialised: bytes) -> None:
         now = time.monotonic()
         self._monitor.frame_arrived(now)
         # Going straight back to rclpy's Python loop would take the interpreter lock, and a core, from this frame.
         self._worker.offer(_Arrival(serialised, message_type is CompressedImage, now), head_start=_HEAD_START)
+        # Likewise, upkeep that is nearly due goes in the gap after this frame, and not in the way of the next.
+        if self._timer.time_until_next_call() < _UPKEEP_LEAD * 1e9:
+            self._timer.reset()
+            self._upkeep()
 
     def _on_camera_info(self, _: type, serialised: bytes) -> None:
         self._latest_info = serialised
