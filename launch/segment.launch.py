@@ -30,7 +30,7 @@ ARGUMENTS = {
 }
 
 
-def _middleware_environment() -> dict[str, str]:
+def _middleware_environment(outside_camera: bool) -> dict[str, str]:
     """Fast DDS loses large messages with its default shared memory. A profile of the user's own comes first."""
     own = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
     if any(os.environ.get(name) for name in own) or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
@@ -39,7 +39,10 @@ def _middleware_environment() -> dict[str, str]:
     local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
     if os.environ.get("ROS_DISTRO") != "humble":
         local |= os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
-    profile = "fastdds-localhost.xml" if local else "fastdds.xml"
+    # With small socket buffers, UDP would lose as many frames as the camera's shared memory does.
+    limit = Path("/proc/sys/net/core/rmem_max")  # Some containers hide it.
+    receiver = outside_camera and limit.exists() and int(limit.read_text()) >= 4 * 2**20
+    profile = f"fastdds{'-receiver' * receiver}{'-localhost' * local}.xml"
     return {own[0]: str(Path(get_package_share_directory("seg_ros"), "params", profile))}
 
 
@@ -71,7 +74,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             namespace=given["namespace"],
             parameters=[{**parameters, "use_sim_time": is_set("use_sim_time")}],
             remappings=[(topic, given[topic]) for topic in ("image", "camera_info")],
-            additional_env=_middleware_environment(),
+            additional_env=_middleware_environment(outside_camera=not given["source"]),
             output="screen",
             on_exit=_fail_with_node if is_set("required") else None,
         )

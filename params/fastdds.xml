@@ -14,6 +14,9 @@
       <type>UDPv4</type>
       <!-- A slow link then drops packets instead of holding up the publisher. -->
       <non_blocking_send>true</non_blocking_send>
+      <!-- Linux caps these at net.core.wmem_max and net.core.rmem_max. -->
+      <sendBufferSize>16777216</sendBufferSize>
+      <receiveBufferSize>16777216</receiveBufferSize>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="seg_ros" is_default_profile="true">

@@ -14,6 +14,10 @@ Level = Literal["ok", "warn", "error"]
 _WINDOW = 3.0
 _MAX_EVENTS = 1000
 _ENOUGH_OF_EXPECTED = 0.8
+_LARGE_FRAMES = (
+    "Large best-effort frames may be getting lost: publish them reliably, "
+    "or run `sysctl -w net.core.rmem_max=16777216` and launch again."
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class Monitor:
         if 0 < input_rate < _ENOUGH_OF_EXPECTED * self._settings.expected_rate:
             return "warn", (
                 f"Frames arrive at {input_rate:.1f} Hz, not the expected {self._settings.expected_rate:g} Hz. "
-                "If large frames are being lost, publish them reliably, or start the camera with params/fastdds.xml."
+                f"{_LARGE_FRAMES}"
             )
         return "ok", "Publishing masks."
 
@@ -106,9 +110,10 @@ class Monitor:
             return link.mismatch
         if not link.publishers:
             return f"No publisher on {link.topic}. Start the camera, or name its topic with image:=."
+        loss = f" {_LARGE_FRAMES}" if link.reliability == "best_effort" else ""
         if self._arrivals:
-            return f"Frames on {link.topic} have stopped, though its publisher is still there. Check the camera."
+            return f"Frames on {link.topic} have stopped, though its publisher is still there. Check the camera.{loss}"
         return (
             f"Publisher found on {link.topic}, but no data. If the camera runs as another user or in a container, "
-            "shared memory permissions may block it: start both with the UDP-only params/fastdds-udp.xml."
+            f"shared memory permissions may block it: start both with the UDP-only params/fastdds-udp.xml.{loss}"
         )

@@ -1,4 +1,4 @@
-"""A best-effort 2048x1024 camera in a process of its own: large_camera.py TOPIC FRAMES"""
+"""A best-effort camera in a process of its own: large_camera.py TOPIC FRAMES WIDTH HEIGHT"""
 
 import array
 import contextlib
@@ -12,7 +12,9 @@ from sensor_msgs.msg import Image
 rclpy.init()
 node = rclpy.create_node("large_camera")
 publisher = node.create_publisher(Image, sys.argv[1], qos_profile_sensor_data)
-frame = Image(width=2048, height=1024, step=6144, encoding="rgb8", data=array.array("B", bytes(6144 * 1024)))
+width, height = map(int, sys.argv[3:])
+pixels = array.array("B", bytes(3 * width * height))
+frame = Image(width=width, height=height, step=3 * width, encoding="rgb8", data=pixels)
 while not publisher.get_subscription_count():
     time.sleep(0.05)
 time.sleep(1)

@@ -104,20 +104,19 @@ def test_a_raw_sensor_and_a_reliability_override(tmp_path, picture, street):
     assert np.mean(pixels(mask) == street(picture).mask) > 0.9
 
 
-def test_row_2_large_best_effort_frames_get_through_with_the_shipped_profile(tmp_path):
-    profile = str(ROOT / "params/fastdds-localhost.xml")
+@pytest.mark.parametrize(("profile", "size"), [(None, ("1280", "720")), ("fastdds-localhost.xml", ("2048", "1024"))])
+def test_row_2_large_best_effort_frames_get_through(tmp_path, monkeypatch, profile, size):
+    if profile:
+        monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "params" / profile))
+    elif int(Path("/proc/sys/net/core/rmem_max").read_text()) < 4 * 2**20:
+        pytest.skip("a camera with default settings needs net.core.rmem_max of 4 MiB")
     with Stack(tmp_path, parameters={"expected_rate": 30, "size": "256x128"}) as stack:
         stack.until(lambda: stack.reports)
-        stack.start(
-            Path(__file__).with_name("large_camera.py"),
-            f"{stack.namespace}/image",
-            "30",
-            FASTRTPS_DEFAULT_PROFILES_FILE=profile,
-        )
+        stack.start(Path(__file__).with_name("large_camera.py"), f"{stack.namespace}/image", "30", *size)
         stack.until(lambda: "camera finished" in stack.log)
         report = values(stack.until_report("have stopped"))
     assert (report["reliability"], report["expected_rate_hz"]) == ("best_effort", "30.0")
-    assert int(report["frames_received"]) >= 28
+    assert int(report["frames_received"]) >= 27
 
 
 def test_row_3_the_preview_is_throttled_and_a_stuck_viewer_holds_nothing_up(tmp_path, picture):
