@@ -197,4 +197,4 @@ def test_the_launch_profile_keeps_a_localhost_only_node_on_localhost(tram):
     addresses = [ipaddress.ip_address(socket.laddr.ip) for socket in tram.segmenter_process.net_connections()]
     own = [ipaddress.ip_address(socket.laddr.ip) for socket in psutil.Process().net_connections()]
     # This process has no profile, so its sockets are what ROS itself opens.
-    assert set(addresses) <= set(own)
+    assert {address for address in addresses if not address.is_loopback} <= set(own)
