@@ -108,10 +108,10 @@ def teach(recipe: Recipe, labelled: list[Sample], data_root: Path, output: Path)
     if recipe.teacher is None:
         return []
     taught: list[list[Sample]] = []
-    missing: list[tuple[Sample, Path | None, Tensor]] = []
+    missing: list[tuple[Sample, Sample | None, Tensor]] = []
     for index, folder in enumerate(recipe.teacher.folders):
         images, table = data_root / folder.images, _permitted_classes(folder)
-        coarse = {s.image: s.label for s in pair_folders(images, data_root / folder.labels)} if folder.labels else {}
+        coarse = {s.image: s for s in pair_folders(images, data_root / folder.labels)} if folder.labels else {}
         named = by_stem(list_images(images))
         taught.append([Sample(path, output / str(index) / f"{stem}.png") for stem, path in named.items()])
         missing += [(sample, coarse.get(sample.image), table) for sample in taught[-1] if not sample.label.exists()]
@@ -119,11 +119,12 @@ def teach(recipe: Recipe, labelled: list[Sample], data_root: Path, output: Path)
         torch.manual_seed(recipe.seed)
         encoder = _FrozenEncoder(recipe.teacher, recipe.network.size)
         head = _fit_head(encoder, labelled, recipe.teacher, recipe)
-        for sample, coarse_mask, table in track(missing, "Teacher: masks"):
-            rgb = read_rgb(sample.image)
-            permitted = None
-            if coarse_mask:
-                permitted = table[:, torch.from_numpy(Sample(sample.image, coarse_mask).read_unchanged()[1]).long()]
+        for sample, coarse_sample, table in track(missing, "Teacher: masks"):
+            if coarse_sample:
+                rgb, coarse_ids = coarse_sample.read_unchanged()
+                permitted = table[:, torch.from_numpy(coarse_ids).long()]
+            else:
+                rgb, permitted = read_rgb(sample.image), None
             with torch.no_grad():
                 mask = _label(head(encoder(rgb).float()), size_of(rgb), permitted, recipe.teacher.min_confidence)
             with staged_file(sample.label) as path:
