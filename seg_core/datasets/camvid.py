@@ -1,11 +1,15 @@
 """Labelled pictures in CamVid's 11-class layout: `<split>/<stem>.jpg` and `<split>annot/<stem>.png`."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from seg_core.arrays import UNKNOWN, Mask, Pixels, size_of
+from seg_core.datasets.dataset import Dataset, Splits, split_name
+from seg_core.datasets.folders import entries
+from seg_core.datasets.masks import IdTable, pair_masks
 from seg_core.datasets.taxonomy import CAMVID
 from seg_core.errors import SegError
 from seg_core.recordings.images import by_stem, list_images, read_ids, read_rgb
@@ -53,3 +57,11 @@ def open_split(root: Path, split: str) -> list[Sample]:
         fix = f"Its splits are: {', '.join(found)}." if found else f"It needs {split}/ and {split}annot/ folders."
         raise SegError(f"{root} has no split '{split}'. {fix}")
     return pair_folders(root / split, root / f"{split}annot")
+
+
+def open_segnet(root: Path) -> Dataset | None:
+    folders = {path.name.removesuffix("annot"): path for path in entries(root) if path.name.endswith("annot")}
+    rule = f"Labels must be 0 to {_VOID - 1}, with {_VOID} or {UNKNOWN} for unlabelled pixels."
+    table = IdTable({**{class_id: class_id for class_id in range(_VOID)}, _VOID: UNKNOWN}, rule)
+    readers = {split_name(name): partial(pair_masks, root / name, labels, table) for name, labels in folders.items()}
+    return Dataset(root, "CamVid (SegNet)", CAMVID, Splits(readers)) if readers else None

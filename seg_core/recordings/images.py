@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from seg_core.arrays import Mask, Pixels
 from seg_core.errors import FrameError, SegError
@@ -28,7 +29,11 @@ def list_images(folder: Path) -> list[Path]:
     if unreadable := [path for path in files if path.suffix.lower() in _UNREADABLE_SUFFIXES]:
         text = "Skipping %d pictures such as %s. Convert them to JPEG or PNG."
         logging.getLogger(__name__).warning(text, len(unreadable), unreadable[0])
-    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(20), path.name), path.name))
+    return sorted(paths, key=natural_order)
+
+
+def natural_order(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path
 
 
 def by_stem(paths: list[Path]) -> dict[str, Path]:
@@ -54,12 +59,22 @@ def read_rgb(path: Path) -> Pixels:
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, dst=bgr)
 
 
-def read_ids(path: Path) -> Mask:
-    """A label picture's ids. A palette PNG gives its indices, not its colours."""
+def read_label(path: Path) -> Image.Image:
+    """A label picture as it is stored, be it grey, palette or colour."""
     with _naming(path):
         picture = open_picture(path.read_bytes())
         if picture.format != "PNG":
             raise FrameError(f"Labels must be PNG, which keeps every id exact, not {picture.format}.")
-        if picture.mode not in ("L", "P"):
-            raise FrameError(f"Labels must be 8-bit class ids (grey or palette PNG), not {picture.mode}.")
-        return np.array(picture)
+        try:
+            picture.load()
+        except (OSError, SyntaxError, ValueError):
+            raise FrameError("The PNG data is damaged or cut short. Copy or export it again.") from None
+        return picture
+
+
+def read_ids(path: Path) -> Mask:
+    """A label picture's ids. A palette PNG gives its indices, not its colours."""
+    picture = read_label(path)
+    if picture.mode not in ("L", "P"):
+        raise FrameError(f"{path}: Labels must be 8-bit class ids (grey or palette PNG), not {picture.mode}.")
+    return np.array(picture)
