@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 import onnx
 from google.protobuf.message import DecodeError
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from seg_core.arrays import UNKNOWN
 from seg_core.errors import SegError
 from seg_core.settings import Settings, parse
 from seg_core.zoo import find_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "seg_ros"
 INPUT, OUTPUT = "image", "logits"
 MAX_MODEL_BYTES = 2**31 - 1
@@ -34,6 +34,8 @@ class ModelInfo(Settings):
     task: Literal["segmentation"]
     name: str
     classes: Annotated[list[ClassInfo], Field(min_length=1, max_length=UNKNOWN)]
+    void: bool = False
+    """Whether one more output channel follows the classes, for whatever is none of them."""
     native_size: tuple[_Side, _Side]
     """Width and height. Frames are scaled to about this many pixels."""
     trained_on: list[str]
@@ -48,6 +50,18 @@ class ModelInfo(Settings):
         if [entry.id for entry in classes] != list(range(len(classes))):
             raise ValueError("the ids must count up from 0, in the order of the output channels")
         return classes
+
+    @model_validator(mode="after")
+    def _room_for_void(self) -> "ModelInfo":
+        if self.void and self.format_version < 2:
+            raise ValueError("a void channel needs model format 2")
+        if self.channels > UNKNOWN:
+            raise ValueError(f"a model with a void channel has at most {UNKNOWN - 1} classes")
+        return self
+
+    @property
+    def channels(self) -> int:
+        return len(self.classes) + self.void
 
     @property
     def class_names(self) -> list[str]:
@@ -89,8 +103,10 @@ def _read_info(proto: onnx.ModelProto, path: Path) -> ModelInfo:
             f"{path} has no seg_ros metadata, so its classes and input scaling are unknown. "
             "Give a file that `seg export` wrote."
         ) from None
-    if version != FORMAT_VERSION:
-        raise SegError(f"{path} has model format {version}, and this release reads {FORMAT_VERSION}. Upgrade seg_ros.")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise SegError(
+            f"{path} has model format {version}, and this release reads 1 to {FORMAT_VERSION}. Upgrade seg_ros."
+        )
     return parse(ModelInfo, values, f"The metadata of {path}")
 
 
@@ -114,8 +130,8 @@ def _check_graph(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
         )
 
     found = [signature(value, 3) for value in graph.input] + [signature(value, 1) for value in graph.output]
-    if found != [(INPUT, onnx.TensorProto.UINT8, 3), (OUTPUT, onnx.TensorProto.FLOAT, len(info.classes))]:
+    if found != [(INPUT, onnx.TensorProto.UINT8, 3), (OUTPUT, onnx.TensorProto.FLOAT, info.channels)]:
         raise SegError(
             f"{path} does not take '{INPUT}' (uint8 N x H x W x 3) and give '{OUTPUT}' "
-            f"(float32 N x {len(info.classes)} x h x w), as its metadata promises. Export it again."
+            f"(float32 N x {info.channels} x h x w), as its metadata promises. Export it again."
         )

@@ -59,8 +59,13 @@ def _winners(logits: Floats) -> tuple[Mask, bool]:
     return winners, broken == 0
 
 
+@compiled(inline="always")
+def _label(channel: int, void: int) -> np.uint8:
+    return np.uint8(UNKNOWN if channel == void else channel)
+
+
 @compiled()
-def _fill_flat(winners: Mask, rows: Indices, columns: Indices) -> Mask:
+def _fill_flat(winners: Mask, void: int, rows: Indices, columns: Indices) -> Mask:
     """Give every cell the class of its upper left corner."""
     mask = np.empty((rows[-1], columns[-1]), np.uint8)
     for y0 in range(len(winners)):
@@ -69,7 +74,7 @@ def _fill_flat(winners: Mask, rows: Indices, columns: Indices) -> Mask:
         ids, first_row, start = winners[y0], mask[rows[y0]], 0
         for x0 in range(1, ids.size + 1):
             if x0 == ids.size or ids[x0] != ids[x0 - 1]:
-                first_row[columns[start] : columns[x0]] = ids[start]
+                first_row[columns[start] : columns[x0]] = _label(ids[start], void)
                 start = x0
         for y in range(rows[y0] + 1, rows[y0 + 1]):
             row = mask[y]
@@ -80,7 +85,7 @@ def _fill_flat(winners: Mask, rows: Indices, columns: Indices) -> Mask:
 
 @compiled(fastmath={"contract"})
 def _draw_boundaries(
-    mask: Mask, logits: Floats, winners: Mask, rows: Indices, down: Floats, columns: Indices, across: Floats
+    mask: Mask, logits: Floats, winners: Mask, void: int, rows: Indices, down: Floats, columns: Indices, across: Floats
 ) -> None:
     """Interpolate the cells whose corners disagree."""
     classes, height, width = logits.shape
@@ -118,10 +123,11 @@ def _draw_boundaries(
                 if count == 2:
                     # Nearly every boundary is between two classes, and the sign of one difference decides it.
                     d0, d1, d2, d3 = b0 - a0, b1 - a1, b2 - a2, b3 - a3
+                    high_label = _label(high, void)
                     for y in range(top, bottom):
                         near, far = d0 + down[y] * (d2 - d0), d1 + down[y] * (d3 - d1)
                         for x in range(left, right):
-                            mask[y, x] = high if near + across[x] * (far - near) > 0 else low
+                            mask[y, x] = high_label if near + across[x] * (far - near) > 0 else low
                     continue
                 for y in range(top, bottom):
                     for i in range(count):
@@ -135,16 +141,18 @@ def _draw_boundaries(
                             score = corners[i, 0] + across[x] * corners[i, 1]
                             winner = rivals[i] if score > best else winner
                             best = max(best, score)
-                        mask[y, x] = winner
+                        mask[y, x] = _label(winner, void)
 
 
-def decode_mask(logits: Floats, size: Size) -> tuple[Mask, bool]:
+def decode_mask(logits: Floats, size: Size, void: bool = False) -> tuple[Mask, bool]:
     """C x h x w float32 logits to a mask of `size`, and whether every logit was finite.
 
     Cells that touch a non-finite logit are UNKNOWN: argmax alone would call them class 0.
+    With `void`, so are the pixels where the last channel wins.
     """
     winners, finite = _winners(logits)
     (rows, down), (columns, across) = _axis(logits.shape[1], size[1]), _axis(logits.shape[2], size[0])
-    mask = _fill_flat(winners, rows, columns)
-    _draw_boundaries(mask, logits, winners, rows, down, columns, across)
+    void_channel = len(logits) - 1 if void else UNKNOWN
+    mask = _fill_flat(winners, void_channel, rows, columns)
+    _draw_boundaries(mask, logits, winners, void_channel, rows, down, columns, across)
     return mask, finite

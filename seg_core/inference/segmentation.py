@@ -16,17 +16,17 @@ class Segmentation:
     """It owns its data: later frames never change it."""
 
     mask: Mask
-    """uint8 H x W class ids at the frame's size; 255 is unknown."""
+    """uint8 H x W class ids at the frame's size; 255 is unknown, which includes void."""
     finite: bool
     """False if the network gave NaN or infinity anywhere. Those pixels are unknown."""
 
-    def __init__(self, logits: Floats, frame_size: Size) -> None:
+    def __init__(self, logits: Floats, frame_size: Size, void: bool = False) -> None:
         self._logits = logits
-        self.mask, self.finite = decode_mask(logits, frame_size)
+        self.mask, self.finite = decode_mask(logits, frame_size, void)
 
     @cached_property
     def confidence(self) -> Mask:
-        """uint8 H x W: the winning class's probability, where 255 is certain. Computed on first use."""
+        """uint8 H x W: the probability of the winning class or of void, where 255 is certain. Computed on first use."""
         return cv2.resize(self._coarse_confidence, size_of(self.mask), interpolation=cv2.INTER_LINEAR)
 
     @property

@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from seg_core.arrays import Pixels, Size, size_of
+from seg_core.arrays import Floats, Pixels, Size, size_of
 from seg_core.errors import FrameError, SegError
 from seg_core.frames.limits import check_frame_size
 from seg_core.graphs.fit import is_quantised
 from seg_core.graphs.model_file import load_model
 from seg_core.inference.segmentation import Segmentation
-from seg_core.inference.sizes import check_size, fit_size
+from seg_core.inference.sizes import check_size, fit_size, resize_frame, scale_size
 from seg_core.runners import runner_class
 from seg_core.runners.base import IS_X86, Runner, available_cores
 
@@ -48,7 +48,7 @@ class Segmenter:
         # On Arm, OpenVINO only simulates INT8.
         self.backend = ("openvino" if IS_X86 else "onnxruntime") if backend == "auto" else backend
         self._runner_class = runner_class(self.backend)
-        self._runners: dict[Size, Runner] = {}
+        self._runners_by_scale: dict[float, dict[Size, Runner]] = {}
         self._turn = threading.Lock()
         logging.getLogger(__name__).info("Using %s", self)
 
@@ -56,22 +56,28 @@ class Segmenter:
         return f"{self.model.info.name} on {self.backend} (CPU, {self.precision}, {self.threads} threads)"
 
     def __call__(self, rgb: Pixels) -> Segmentation:
+        return Segmentation(self.logits(rgb), size_of(rgb), self.model.info.void)
+
+    def logits(self, rgb: Pixels, scale: float = 1) -> Floats:
+        """The network's own output, C x h x w with void last, when it runs at `scale` times its usual size."""
         if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
             found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
             raise FrameError(f"A frame must be a uint8 array of H x W x 3 in RGB order, not {found}.")
         check_frame_size(*size_of(rgb))
         with self._turn:
-            return self.runner_for(size_of(rgb))(np.ascontiguousarray(rgb))
+            runner = self.runner_for(size_of(rgb), scale)
+            return runner.logits(resize_frame(np.ascontiguousarray(rgb), runner.size))
 
-    def network_size(self, frame_size: Size) -> Size:
-        return self.size or fit_size(frame_size, self.model.info.native_size)
+    def network_size(self, frame_size: Size, scale: float = 1) -> Size:
+        size = self.size or fit_size(frame_size, self.model.info.native_size)
+        return size if scale == 1 else scale_size(size, scale)
 
-    def runner_for(self, frame_size: Size) -> Runner:
+    def runner_for(self, frame_size: Size, scale: float = 1) -> Runner:
         """Preparing one takes a moment, so the last few sizes are kept."""
-        size = self.network_size(frame_size)
-        self._runners[size] = runner = self._runners.pop(size, None) or self._prepare(size)
-        if len(self._runners) > _KEPT_RUNNERS:
-            del self._runners[next(iter(self._runners))]
+        size, runners = self.network_size(frame_size, scale), self._runners_by_scale.setdefault(scale, {})
+        runners[size] = runner = runners.pop(size, None) or self._prepare(size)
+        if len(runners) > _KEPT_RUNNERS:
+            del runners[next(iter(runners))]
         return runner
 
     def _prepare(self, size: Size) -> Runner:

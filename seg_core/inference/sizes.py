@@ -21,6 +21,11 @@ def fit_size(frame: Size, native: Size, step: int = SIZE_STEP) -> Size:
     return width, height
 
 
+def scale_size(size: Size, scale: float) -> Size:
+    width, height = (SIZE_STEP * max(1, round(side * scale / SIZE_STEP)) for side in size)
+    return check_size((width, height))
+
+
 def check_size(size: Size) -> Size:
     if len(size) != 2 or any(not isinstance(side, int) or side < SIZE_STEP for side in size):
         raise SegError(f"The network size {size} must be a width and a height of at least {SIZE_STEP} pixels.")
