@@ -1,41 +1,61 @@
 """Accuracy from one confusion matrix, summed over a whole split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+import numpy.typing as npt
 
-from seg_core.arrays import UNKNOWN, Mask, Pixels
-from seg_core.datasets.camvid import Sample
+from seg_core.arrays import Mask, Pixels
+from seg_core.datasets.dataset import Sample
 from seg_core.errors import SegError
 from seg_core.progress import track
 
+Counts = npt.NDArray[np.int64]
+Percentages = dict[str, float | None]
+"""By class name; None where there is nothing to divide by."""
+
+
+def count_pairs(truth: Mask, predicted: Mask, classes: int) -> Counts:
+    """Rows are true classes and columns predicted ones. One more of each holds the pixels without a class."""
+    side = classes + 1
+    pairs = np.minimum(truth, classes).astype(np.uint16) * side + np.minimum(predicted, classes)
+    return np.bincount(pairs.ravel(), minlength=side * side).reshape(side, side)
+
+
+def percentages(names: Sequence[str], parts: Counts, wholes: Counts) -> Percentages:
+    rows = zip(names, parts, wholes, strict=True)
+    return {name: float(100 * part / whole) if whole else None for name, part, whole in rows}
+
+
+def mean(values: Iterable[float | None]) -> float:
+    return float(np.mean([value for value in values if value is not None]))
+
 
 class Confusion:
-    """Figures are in percent, and None where there is nothing to divide by."""
-
     def __init__(self, class_names: Sequence[str]) -> None:
         self.class_names = class_names
         # Rows are true classes. The extra column counts pixels predicted as no known class: those are misses.
         self.counts = np.zeros((len(class_names), len(class_names) + 1), np.int64)
 
     def add(self, truth: Mask, predicted: Mask) -> None:
-        rows, columns = self.counts.shape
-        labelled = truth != UNKNOWN
-        pairs = truth[labelled].astype(np.intp) * columns + np.minimum(predicted[labelled], rows)
-        self.counts += np.bincount(pairs, minlength=rows * columns).reshape(rows, columns)
+        self.counts += count_pairs(truth, predicted, len(self.class_names))[:-1]
 
     @property
-    def iou(self) -> dict[str, float | None]:
+    def iou(self) -> Percentages:
         hits = self.counts.diagonal()
-        unions = self.counts.sum(1) + self.counts.sum(0)[:-1] - hits
-        return {
-            name: float(100 * hit / union) if union else None
-            for name, hit, union in zip(self.class_names, hits, unions, strict=True)
-        }
+        return percentages(self.class_names, hits, self.counts.sum(1) + self.counts.sum(0)[:-1] - hits)
+
+    @property
+    def precision(self) -> Percentages:
+        return percentages(self.class_names, self.counts.diagonal(), self.counts.sum(0)[:-1])
+
+    @property
+    def recall(self) -> Percentages:
+        return percentages(self.class_names, self.counts.diagonal(), self.counts.sum(1))
 
     @property
     def miou(self) -> float:
-        return float(np.mean([iou for iou in self.iou.values() if iou is not None]))
+        return mean(self.iou.values())
 
     @property
     def pixel_accuracy(self) -> float:
