@@ -17,7 +17,7 @@ def _feeding_convolutions(graph: Graph, name: str) -> list[NodeProto] | None:
     if node is None or sum(consumer.op_type != "Shape" for consumer in graph.consumers[name]) != 1:
         return None
     if node.op_type == "Conv":
-        return [node] if len(graph.consumers[node.input[1]]) == 1 else None
+        return [node]
     if node.op_type == "Resize":
         return _feeding_convolutions(graph, node.input[0])
     if node.op_type == "Add":
@@ -26,13 +26,22 @@ def _feeding_convolutions(graph: Graph, name: str) -> list[NodeProto] | None:
     return None
 
 
-def fold_batch_norms(model: onnx.ModelProto) -> None:
+def _give_each_convolution_its_own_weights(model: onnx.ModelProto) -> None:
+    """A pyramid's levels share weights, but each use is scaled by another BN."""
     graph = Graph(model)
     # The exporter stores equal constants once, and copies them with Identity nodes.
     for node in graph.nodes("Identity"):
         if node.input[0] in graph.constants:
             graph.store(node.output[0], graph.value(node.input[0]))
             graph.proto.node.remove(node)
+    for node in graph.nodes("Conv"):
+        weights = node.input[1]
+        if weights in graph.constants and graph.consumers[weights][0].output != node.output:
+            node.input[1] = graph.store(f"{node.output[0]}/weights", graph.value(weights))
+
+
+def fold_batch_norms(model: onnx.ModelProto) -> None:
+    _give_each_convolution_its_own_weights(model)
     graph = Graph(model)
     folded = {}
     for norm in graph.nodes("BatchNormalization"):
