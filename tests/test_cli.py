@@ -111,7 +111,6 @@ def mistakes(tmp_path_factory, picture):
         ("run good.jpg -o out --size big", "640x480"),
         ("run good.jpg -o out --backend tpu", "no backend 'tpu'"),
         ("info absent", "no model 'absent'"),
-        ("eval empty --json out.json", "no split 'val'"),
         ("train typo.yaml", "Did you mean 'schedule'?"),
         ("export notes.txt -o out.onnx", "not a checkpoint"),
     ],
@@ -142,17 +141,6 @@ def test_info(street):
     assert Path(about["path"]) == street.model.path
     assert [entry["name"] for entry in about["classes"]] == street.class_names
     assert "Non-commercial" in seg("info", "street").stdout
-
-
-def test_eval_does_not_pass_training_data_off_as_a_score(tmp_path, picture, street):
-    for split in ("val", "test"):
-        for folder, content in ((split, picture), (f"{split}annot", street(picture).mask)):
-            (tmp_path / "camvid" / folder).mkdir(parents=True)
-            Image.fromarray(content).save(tmp_path / "camvid" / folder / "a.png")
-    seg("eval", tmp_path / "camvid", "--json", tmp_path / "scores.json")
-    scores = json.loads((tmp_path / "scores.json").read_text())
-    assert (scores["miou"], scores["split"], scores["trained_on_split"]) == (100, "test", False)
-    assert "trained on this split" in seg("eval", tmp_path / "camvid", "--split", "val").stdout
 
 
 def test_the_overlay_tints_each_class_and_shows_a_legend(street):

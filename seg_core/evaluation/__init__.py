@@ -1,1 +1,1 @@
-"""Accuracy metrics."""
+"""Accuracy metrics and their report."""

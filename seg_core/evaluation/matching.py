@@ -36,8 +36,6 @@ def read_class_map(path: Path, model_names: Sequence[str], data_names: Sequence[
 
     def find(name: object, names: Sequence[str], owner: str) -> list[str]:
         # YAML reads a class called 3 as a number.
-        if not isinstance(name, str | int):
-            raise SegError(f"{path} has an entry that is empty or nested. {MAP_FORMAT}")
         found = _namesakes(str(name), names)
         if not found:
             raise SegError(f"{path}: the {owner} has no class '{name}'. It has: {', '.join(names)}. {MAP_FORMAT}")
@@ -49,6 +47,8 @@ def read_class_map(path: Path, model_names: Sequence[str], data_names: Sequence[
             if data_name in mapped:
                 raise SegError(f"{path} maps '{data_name}' twice. {MAP_FORMAT}")
             entries = value if isinstance(value, list) else [value]
+            if not all(isinstance(entry, str | int) for entry in entries):
+                raise SegError(f"{path}: the entry '{key}' is empty or nested. {MAP_FORMAT}")
             chosen = {name for entry in entries for name in find(entry, model_names, "model")}
             mapped[data_name] = [name for name in model_names if name in chosen]
     return mapped
