@@ -1,6 +1,5 @@
 """What must hold before training starts."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy.typing as npt
 
 from seg_core.arrays import UNKNOWN
 from seg_core.datasets.dataset import Sample
+from seg_core.datasets.overlap import Fingerprint, find_copies
 from seg_core.errors import SegError
 from seg_core.progress import track
 
@@ -39,8 +39,18 @@ def class_pixels(samples: Sequence[Sample], classes: int) -> npt.NDArray[np.int6
     return np.array(_in_threads(count, samples, "Checking labels"), np.int64).reshape(len(samples), classes)
 
 
+def find_overlap(training: Sequence[Path], held_out: Sequence[Path]) -> list[tuple[Path, Path, str]]:
+    """Each held-out picture that is also trained on, the training picture, and how the two are related."""
+    if not training or not held_out:
+        return []
+    prints = _in_threads(Fingerprint.of, [*training, *held_out], "Comparing splits")
+    return list(find_copies(prints[: len(training)], prints[len(training) :]))
+
+
 def refuse_overlap(training: Sequence[Path], held_out: Sequence[Path]) -> None:
-    seen = {hashlib.sha256(path.read_bytes()).digest(): path for path in training}
-    for path in held_out:
-        if twin := seen.get(hashlib.sha256(path.read_bytes()).digest()):
-            raise SegError(f"{path} is held out, but also trained on as {twin}. Remove one.")
+    if copies := find_overlap(training, held_out):
+        held, trained, relation = copies[0]
+        raise SegError(
+            f"The splits overlap in {len(copies)} of {len(held_out)} held-out pictures, which would inflate the score: "
+            f"{held} and the training picture {trained} are {relation}. Keep each recording in one split."
+        )

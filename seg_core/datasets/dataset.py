@@ -26,6 +26,11 @@ def split_name(name: str) -> str:
     return SPLIT_NAMES.get(name.lower(), name)
 
 
+def size_mismatch(label: Path, labelled: Size, image: Path, size: Size) -> SegError:
+    hint = " If the labelling tool ignored the picture's EXIF rotation, remove that tag." * (labelled == size[::-1])
+    return SegError(f"{label} is {labelled} but its picture is {size}. They must match: check {image}.{hint}")
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     class_id: int
@@ -49,7 +54,7 @@ class Sample:
         rgb = read_rgb(self.image)
         ids = self.draw(size_of(rgb))
         if size_of(rgb) != size_of(ids):
-            raise SegError(f"{self.label} is {size_of(ids)} but its picture is {size_of(rgb)}. They must match.")
+            raise size_mismatch(self.label, size_of(ids), self.image, size_of(rgb))
         return rgb, ids
 
 

@@ -1,22 +1,22 @@
 """Finding a data set's files, whatever the letter case and whatever else an archiver left there."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from seg_core.datasets.dataset import SPLIT_NAMES
 from seg_core.errors import SegError
-from seg_core.recordings.images import IMAGE_SUFFIXES, natural_order
+from seg_core.recordings.images import natural_order, pictures_among
 
 IMAGE_FOLDERS = ("images", "image", "imgs", "img", "JPEGImages", "img_dir")
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
 def entries(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not _is_clutter(path.name)) if folder.is_dir() else []
+    try:
+        names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    except OSError as error:
+        raise SegError(f"{folder}: {error.strerror}. Check its permissions.") from None
+    return [folder / name for name in names if not name.startswith(".") and name != "__MACOSX"]
 
 
 def child(folder: Path, *names: str) -> Path | None:
@@ -35,25 +35,32 @@ def split_folders(folder: Path) -> dict[str, Path]:
     return found
 
 
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    # A link may lead back up.
+    if (real := folder.resolve()) not in above:
+        for path in entries(folder):
+            yield from _walk(path, (*above, real)) if path.is_dir() else [path]
+
+
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """At any depth, in natural order."""
-    paths: list[Path] = []
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        # A link may lead back up.
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not _is_clutter(name))
-        paths += [Path(parent, name) for name in names if not _is_clutter(name)]
-    return sorted((path for path in paths if path.suffix.lower() in suffixes), key=natural_order)
+    return sorted((path for path in _walk(folder) if path.suffix.lower() in suffixes), key=natural_order)
 
 
 def pictures_under(folder: Path) -> list[Path]:
-    if not (pictures := files_under(folder, IMAGE_SUFFIXES)):
-        raise SegError(f"{folder} holds no pictures ({', '.join(IMAGE_SUFFIXES)}). Put the labelled pictures there.")
-    return pictures
+    return pictures_among(list(_walk(folder)), folder)
+
+
+def locate(entry: str, bases: Sequence[Path], origin: Path) -> Path:
+    """Exports hold paths from another computer, or Roboflow's `../train`, so the longest end that exists counts."""
+    parts = Path(entry.strip().replace("\\", "/")).parts
+    inside = [part for part in parts if part != ".."]
+    # Beside a Roboflow export there may well be another data set's train folder.
+    for ending in (inside, parts, *(inside[start:] for start in range(1, len(inside)))):
+        for base in bases:
+            if os.path.exists(path := os.path.normpath(base.joinpath(*ending))):
+                return Path(path)
+    raise SegError(f"{origin} names '{entry}', which is not in {bases[0]}. Put it there, or correct the path.")
 
 
 def pairing_key(path: Path, folder: Path) -> str:

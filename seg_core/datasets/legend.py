@@ -1,6 +1,6 @@
 """From the classes that a labelling tool lists to the classes of the open data set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,21 @@ class Legend:
     """The class id, or UNKNOWN, for each id in the files."""
     empty: int
     """The same for a pixel that was left empty."""
+    notes: tuple[str, ...]
+
+
+def gather_names(names_in: Callable[[Path], Iterable[str]], paths: Iterable[Path]) -> list[str]:
+    """The class names of all sound files. A faulty file is left for its split to report."""
+    names: dict[str, None] = {}
+    faults = []
+    for path in paths:
+        try:
+            names.update(dict.fromkeys(names_in(path)))
+        except SegError as error:
+            faults.append(error)
+    if faults and not names:
+        raise faults[0]
+    return list(names)
 
 
 def make_legend(listed: Mapping[int, str], unlabelled: Unlabelled, origin: Path, has_gaps: bool = True) -> Legend:
@@ -36,4 +51,9 @@ def make_legend(listed: Mapping[int, str], unlabelled: Unlabelled, origin: Path,
         names[BACKGROUND] = BACKGROUND
     class_ids = {key: class_id for class_id, key in enumerate(names)}
     ids = {file_id: class_ids.get(key, UNKNOWN) for file_id, key in keys.items()}
-    return Legend(Taxonomy.from_names(names.values()), ids, class_ids.get(BACKGROUND, UNKNOWN))
+    notes = tuple(
+        f"'{listed[file_id]}' and '{names[key]}' are read as one class."
+        for file_id, key in keys.items()
+        if key in names and key != BACKGROUND and names[key] != listed[file_id].strip()
+    )
+    return Legend(Taxonomy.from_names(names.values()), ids, class_ids.get(BACKGROUND, UNKNOWN), notes)

@@ -12,7 +12,7 @@ from seg_core.datasets.class_files import ClassList, find_class_file, read_class
 from seg_core.datasets.dataset import Dataset, Sample, Splits, Unlabelled, split_name
 from seg_core.datasets.folders import IMAGE_FOLDERS, child, entries, files_under, pairing_key, split_folders
 from seg_core.datasets.legend import Legend, make_legend
-from seg_core.datasets.masks import ColourTable, IdTable, pair_masks, sample_read_by
+from seg_core.datasets.masks import MASK_ENDING, ColourTable, IdTable, pair_masks, sample_read_by
 from seg_core.datasets.texts import read_lines
 from seg_core.errors import SegError
 from seg_core.recordings.images import IMAGE_SUFFIXES, read_label
@@ -67,21 +67,26 @@ def _stored_ids(picture: Image.Image, label: Path) -> Mask:
 
 
 def _folder_pair(folder: Path) -> tuple[Path, Path] | None:
-    images = child(folder, *IMAGE_FOLDERS)
-    for labels in filter(None, (child(folder, name) for name in _MASK_FOLDERS)) if images else ():
-        if images and files_under(labels, IMAGE_SUFFIXES):
-            return images, labels
-    return (folder, folder) if any(path.name.lower().endswith("_mask.png") for path in entries(folder)) else None
+    if images := child(folder, *IMAGE_FOLDERS):
+        for labels in filter(None, (child(folder, name) for name in _MASK_FOLDERS)):
+            if files_under(labels, IMAGE_SUFFIXES):
+                return images, labels
+    has_masks = any(path.name.lower().endswith(f"{MASK_ENDING}.png") for path in entries(folder))
+    return (folder, folder) if has_masks else None
 
 
 def _find_folders(root: Path) -> dict[str, tuple[Path, Path]]:
+    """The folder of pictures and the folder of masks, for each split."""
     if pair := _folder_pair(root):
-        images, labels = split_folders(pair[0]), split_folders(pair[1])
+        images, labels = map(split_folders, pair)
         return {name: (path, labels.get(name, pair[1] / path.name)) for name, path in images.items()} or {"all": pair}
-    pairs = {name: (path, _folder_pair(path)) for name, path in split_folders(root).items()}
-    if not any(pair for _, pair in pairs.values()):
-        return {}
-    return {name: pair or (path / "images", path / "masks") for name, (path, pair) in pairs.items()}
+    folders, pairs = split_folders(root), {}
+    for name, path in folders.items():
+        beside = child(root, *(f"{path.name}_{kind}" for kind in _MASK_FOLDERS))
+        if pair := (path, beside) if beside and files_under(beside, IMAGE_SUFFIXES) else _folder_pair(path):
+            pairs[name] = pair
+    # A split without masks stays, to report that when it is asked for.
+    return pairs and {name: (child(p, *IMAGE_FOLDERS) or p, p / "masks") for name, p in folders.items()} | pairs
 
 
 def _listed_samples(listing: Path, images: Path, labels: Path, read: _AnyMask) -> list[Sample]:
@@ -119,4 +124,4 @@ def open_mask_folders(root: Path, unlabelled: Unlabelled, names: Sequence[str] |
     if listings and "all" in folders:
         listings = listings if len(listings) > 1 or "default" not in listings else {"all": listings["default"]}
         readers = {name: partial(_listed_samples, path, *folders["all"], read) for name, path in listings.items()}
-    return Dataset(root, "mask folders", legend.classes, Splits(readers))
+    return Dataset(root, "mask folders", legend.classes, Splits(readers), legend.notes)

@@ -1,6 +1,6 @@
 """Labels that are pictures: of ids, of palette indices or of colours."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from seg_core.datasets.taxonomy import Colour
 from seg_core.errors import SegError
 from seg_core.recordings.images import IMAGE_SUFFIXES, read_ids, read_label
 
-_LABEL_ENDINGS = ("", "_mask", "_l", "_label", "_labels", "_gt", "_seg", "-mask", ".mask")
+MASK_ENDING = "_mask"
+_LABEL_ENDINGS = ("", MASK_ENDING, "_L", "_label", "_labels", "_gt", "_seg", "-mask", ".mask")
 
 
 class IdTable:
@@ -29,9 +30,10 @@ class IdTable:
         self._rule = rule
 
     @classmethod
-    def plain(cls, classes: int) -> "IdTable":
-        rule = f"Labels must be 0 to {classes - 1}, with {UNKNOWN} for unlabelled pixels."
-        return cls({class_id: class_id for class_id in range(classes)}, rule)
+    def plain(cls, classes: int, void: int = UNKNOWN) -> "IdTable":
+        voids = " or ".join(map(str, sorted({void, UNKNOWN})))
+        rule = f"Labels must be 0 to {classes - 1}, with {voids} for unlabelled pixels."
+        return cls({void: UNKNOWN} | {class_id: class_id for class_id in range(classes)}, rule)
 
     def __call__(self, label: Path) -> Mask:
         return self.translate(read_ids(label), label)
@@ -81,19 +83,23 @@ def mask_sample(image: Path, label: Path, classes: int) -> Sample:
     return sample_read_by(IdTable.plain(classes), image, label)
 
 
-def pair_masks(images: Path, labels: Path, read: MaskReader) -> list[Sample]:
+def pair_masks(
+    images: Path, labels: Path, read: MaskReader, picture_ending: str = "", endings: Sequence[str] = _LABEL_ENDINGS
+) -> list[Sample]:
     """Each picture under `images` with the mask of its name under `labels`. The two may be one folder."""
     pictures = by_pairing_key(pictures_under(images), images)
-    masks, endings = pictures, _LABEL_ENDINGS[1:]
     if images == labels:
-        pictures = {key: path for key, path in masks.items() if not key.endswith(endings)}
+        masks, endings = pictures, [MASK_ENDING]
+        pictures = {key: path for key, path in masks.items() if not key.endswith(MASK_ENDING)}
     else:
-        masks, endings = by_pairing_key(files_under(labels, IMAGE_SUFFIXES), labels), _LABEL_ENDINGS
+        masks = by_pairing_key(files_under(labels, IMAGE_SUFFIXES), labels)
     samples = []
     for key, image in pictures.items():
-        label = next((masks[key + end] for end in (*endings, image.suffix.lower()) if key + end in masks), None)
-        if label is None:
-            wanted = (labels / image.relative_to(images)).with_suffix("")
-            raise SegError(f"{image} has no label. Add {wanted}{endings[0]}.png, or remove the picture.")
+        keys = (key.removesuffix(picture_ending.lower()) + ending.lower() for ending in (*endings, image.suffix))
+        if (label := next(filter(None, map(masks.get, keys)), None)) is None:
+            stem = str(labels / image.relative_to(images).with_suffix("")).removesuffix(picture_ending)
+            raise SegError(f"{image} has no label. Add {stem}{endings[0]}.png, or remove the picture.")
         samples.append(sample_read_by(read, image, label))
+    if not samples:
+        raise SegError(f"{images} holds masks but no pictures. Put the pictures beside them.")
     return samples

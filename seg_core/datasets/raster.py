@@ -26,6 +26,10 @@ def expand_runs(runs: Runs) -> npt.NDArray[np.bool_]:
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs)
 
 
+def runs_of(inside: npt.NDArray[np.bool_]) -> Runs:
+    return np.diff(np.flatnonzero(np.diff(inside, prepend=False)), prepend=0, append=len(inside))
+
+
 def fill_polygon(points: Floats, size: Size) -> Patch:
     """The pixels whose centres are inside, by the even-odd rule.
 

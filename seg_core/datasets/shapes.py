@@ -3,17 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from seg_core.arrays import UNKNOWN, Floats, Mask, Size
-from seg_core.datasets.dataset import Dataset, Sample, Shape, Splits
+from seg_core.datasets.dataset import Dataset, Sample, Shape, Splits, size_mismatch
 from seg_core.datasets.legend import Legend
 from seg_core.datasets.raster import Patch, Runs, expand_runs, fill_polygon
 from seg_core.errors import SegError
 
 RELATIVE = (1, 1)
 """The canvas of coordinates that are shares of the picture's width and height."""
+_MAX_COORDINATE = 1e6
+
+
+def as_points(coordinates: Any) -> Floats:
+    """From a JSON list of x, y pairs, nested or flat."""
+    numbers = np.array(coordinates, float)
+    if numbers.size % 2 or not (np.abs(numbers) < _MAX_COORDINATE).all():
+        raise ValueError("each corner needs an x and a y in pixels")
+    return numbers.reshape(-1, 2)
+
+
+def declared_size(width: Any, height: Any) -> Size | None:
+    return (int(width), int(height)) if width and height else None
 
 
 def box(class_id: int, corner: Floats, opposite: Floats) -> Shape:
@@ -53,10 +67,8 @@ class Drawing:
         return Sample(self.image, self.label, self, self.shapes)
 
     def shapes(self, size: Size) -> list[Shape]:
-        if self.canvas not in (None, RELATIVE, size):
-            turned = self.canvas == size[::-1]
-            fix = "The tool ignored its EXIF rotation: remove that tag." if turned else "Use the original picture."
-            raise SegError(f"{self.label} labels a picture of {self.canvas}, but {self.image} is {size}. {fix}")
+        if self.canvas and self.canvas not in (RELATIVE, size):
+            raise size_mismatch(self.label, self.canvas, self.image, size)
         scale = size if self.canvas == RELATIVE else (1, 1)
         return [replace(mark, points=mark.points * scale) for mark in self.marks if isinstance(mark, Shape)]
 
@@ -73,14 +85,23 @@ class Drawing:
         return ids
 
 
+def _is_rectangle(shape: Shape) -> bool:
+    xs, ys = shape.points.T
+    return len(xs) in (4, 5) and len(set(xs.tolist())) == len(set(ys.tolist())) == 2
+
+
 def drawn_dataset(root: Path, layout: str, legend: Legend, splits: Splits, notes: Sequence[str] = ()) -> Dataset:
-    """A data set of drawings, with a note on its boxes."""
+    """A data set of drawings, with notes on its boxes."""
     drawings = [sample.draw for samples in splits.sound.values() for sample in samples]
     marks = [mark for drawing in drawings if isinstance(drawing, Drawing) for mark in drawing.marks]
     boxes = sum(isinstance(mark, Shape) and mark.is_box for mark in marks)
     if boxes == len(marks) and not splits.faults:
         found = "only boxes, which do not say which pixels belong to an object" if boxes else "no labels"
         raise SegError(f"{root} holds {found}. Label polygons or masks, and export them for segmentation.")
+    notes = [*legend.notes, *notes]
     if boxes:
-        notes = [f"{boxes} of {len(marks)} shapes are plain boxes. Their pixels are unknown, unless outlined.", *notes]
+        notes.append(f"{boxes} of {len(marks)} shapes are plain boxes. Their pixels are unknown, unless outlined.")
+    rectangles = sum(isinstance(mark, Shape) and not mark.is_box and _is_rectangle(mark) for mark in marks)
+    if rectangles > len(marks) / 2:
+        notes.append(f"{rectangles} of {len(marks)} shapes are rectangles written as polygons. They are filled whole.")
     return Dataset(root, layout, legend.classes, splits, tuple(notes))

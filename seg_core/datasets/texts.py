@@ -1,6 +1,8 @@
 """The text files that hold labels and class lists."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,18 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
         raise SegError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     lines = enumerate((line.strip() for line in text.splitlines()), 1)
     return [(number, line) for number, line in lines if line.strip(",; \t") and not line.startswith("#")]
+
+
+@contextmanager
+def reading(path: Path, part: str) -> Iterator[None]:
+    """Names the part of a JSON file that lacks a field, or has one of the wrong kind."""
+    try:
+        yield
+    except (KeyError, ValueError, TypeError, AttributeError, OverflowError, OSError) as error:
+        if type(error) is SegError:
+            raise
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise SegError(f"{path}: cannot read {part}: {cause}. Correct it, or export the labels again.") from None
 
 
 def read_json(path: Path) -> Any:

@@ -1,6 +1,6 @@
 """YOLO: a text file for each picture, with a line for each object: its class, then a polygon or a box."""
 
-import os
+import contextlib
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from seg_core.datasets.class_files import ClassList, find_class_file, read_class_file
+from seg_core.datasets.class_files import CLASS_FILES, ClassList, find_class_file, read_class_file
 from seg_core.datasets.dataset import SPLIT_NAMES, Dataset, Sample, Shape, Splits, Unlabelled
-from seg_core.datasets.folders import by_pairing_key, child, entries, files_under, pictures_under, split_folders
+from seg_core.datasets.folders import by_pairing_key, child, entries, files_under, locate, pictures_under, split_folders
 from seg_core.datasets.legend import Legend, make_legend
 from seg_core.datasets.shapes import RELATIVE, Drawing, box, drawn_dataset
 from seg_core.datasets.texts import read_lines
@@ -51,26 +51,14 @@ def _label_folder(images: Path) -> Path:
     return images
 
 
-def _locate(entry: str, bases: Sequence[Path], origin: Path) -> Path:
-    """Exports hold paths from another computer, or Roboflow's `../train`, so the longest end that exists counts."""
-    parts = Path(entry.replace("\\", "/")).parts
-    inside = [part for part in parts if part != ".."]
-    # Beside a Roboflow export there may well be another data set's train folder.
-    for ending in (inside, parts, *(inside[start:] for start in range(1, len(inside)))):
-        for base in bases:
-            if (path := base.joinpath(*ending)).exists():
-                return Path(os.path.normpath(path))
-    raise SegError(f"{origin} names '{entry}', which does not exist. Correct the path.")
-
-
 def _read_split(sources: Any, bases: Sequence[Path], origin: Path, legend: Legend) -> list[Sample]:
     folders: dict[Path, list[Path]] = {}
     for entry in sources if isinstance(sources, list) else [sources]:
-        source = _locate(str(entry), bases, origin)
+        source = locate(str(entry), bases, origin)
         if source.is_dir():
             pictures = pictures_under((child(source, "labels") and child(source, "images")) or source)
         else:
-            pictures = [_locate(line, [source.parent, *bases], source) for _, line in read_lines(source)]
+            pictures = [locate(line, [source.parent, *bases], source) for _, line in read_lines(source)]
         for picture in pictures:
             folders.setdefault(picture.parent, []).append(picture)
     samples = []
@@ -100,9 +88,13 @@ def _listed_names(config: dict[str, Any], origin: Path) -> ClassList:
 
 
 def _find_config(root: Path) -> Path | None:
-    if root.is_file():
-        return root if root.suffix.lower() in YAML_SUFFIXES else None
-    return child(root, *(stem + suffix for stem in ("data", "dataset") for suffix in YAML_SUFFIXES))
+    if usual := child(root, *(stem + suffix for stem in ("data", "dataset") for suffix in YAML_SUFFIXES)):
+        return usual
+    for path in entries(root):
+        with contextlib.suppress(SegError):
+            if path.suffix.lower() in YAML_SUFFIXES and "names" in read_yaml(path):
+                return path
+    return None
 
 
 def _find_sources(root: Path) -> dict[str, Path]:
@@ -111,17 +103,21 @@ def _find_sources(root: Path) -> dict[str, Path]:
     found = (split_folders(images) or {"all": images}) if images else split_folders(root)
     label_folders = (child(folder, "labels") for folder in (root, *found.values()))
     texts = [path for folder in label_folders if folder for path in files_under(folder, [".txt"])]
-    return found if texts else {}
+    return found if any(path.name.lower() not in CLASS_FILES for path in texts) else {}
 
 
 def open_yolo(root: Path, unlabelled: Unlabelled, names: Sequence[str] | None) -> Dataset | None:
-    config_path = _find_config(root)
-    folder, origin = root.parent if root.is_file() else root, config_path or root
+    if root.is_file() and root.suffix.lower() not in YAML_SUFFIXES:
+        return None
+    folder, config_path = (root.parent, root) if root.is_file() else (root, _find_config(root))
+    origin = config_path or root
     config = {str(key).lower(): value for key, value in read_yaml(config_path).items()} if config_path else {}
     sources = {SPLIT_NAMES[key]: value for key, value in config.items() if key in SPLIT_NAMES and value}
     sources = sources or {name: path.relative_to(folder) for name, path in _find_sources(folder).items()}
     if not sources:
         return None
+    if "kpt_shape" in config:
+        raise SegError(f"{origin} describes key points, not outlines. Export the labels for segmentation.")
     if names:
         listed = ClassList(root, dict(enumerate(names)))
     elif "names" not in config and (path := find_class_file(folder, folder / "labels")):

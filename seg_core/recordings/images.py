@@ -22,7 +22,10 @@ def list_images(folder: Path) -> list[Path]:
     """The folder's pictures in natural order: frame2 comes before frame10."""
     if not folder.is_dir():
         raise SegError(f"{folder} is not a folder. Check the path.")
-    files = [path for path in folder.iterdir() if not path.name.startswith(".") and not path.is_dir()]
+    return pictures_among([p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()], folder)
+
+
+def pictures_among(files: list[Path], folder: Path) -> list[Path]:
     paths = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if not paths:
         raise SegError(f"{folder} holds no pictures ({', '.join(IMAGE_SUFFIXES)}). Give the folder they are in.")
@@ -32,8 +35,8 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=natural_order)
 
 
-def natural_order(path: Path) -> tuple[str, Path]:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), path
+def natural_order(path: Path | str) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), str(path)
 
 
 def by_stem(paths: list[Path]) -> dict[str, Path]:
