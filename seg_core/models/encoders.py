@@ -93,7 +93,7 @@ def _from_timm(name: str, pretrained: bool) -> nn.Module:
         # timm starts a ResNet's residual branches at zero; the thesis starts every BN at one.
         for unit in encoder.modules():
             if isinstance(unit, RESNET_UNITS):
-                nn.init.ones_((unit.bn2 if isinstance(unit, BasicBlock) else unit.bn3).weight)
+                nn.init.ones_(unit.get_parameter("bn2.weight" if isinstance(unit, BasicBlock) else "bn3.weight"))
     return encoder
 
 
