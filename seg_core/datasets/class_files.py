@@ -13,9 +13,10 @@ CLASS_FILES = (
     "labelmap.txt", "label_colors.txt", "classes.txt", "class_names.txt", "labels.txt", "_classes.csv", "classes.csv",
     "class_dict.csv", "obj.names",
 )  # fmt: skip
-_HEADINGS = {"pixel", "value", "id", "index", "class", "classes", "name", "names", "label", "r", "g", "b", "rgb"}
+_NAME_HEADINGS = {"class", "classes", "name", "names", "label", "labels"}
+_HEADINGS = {*_NAME_HEADINGS, "pixel", "value", "id", "index", "r", "g", "b", "rgb"}
 _GAP = r"[\s,;:=]+"
-_ID, _NAME, _RGB = r"(?P<id>\d{1,5})", r"(?P<name>.*?[^\d\s,;:=].*?)", _GAP.join([r"(\d{1,3})"] * 3)
+_ID, _NAME, _RGB = r"(?P<id>\d{1,5})", r"(?P<name>[^,;\t]*?[^\d\s,;:=][^,;\t]*?)", _GAP.join([r"(\d{1,3})"] * 3)
 _FORMS = [
     re.compile(form)
     for form in (
@@ -44,9 +45,14 @@ def find_class_file(*folders: Path) -> Path | None:
     return next(filter(None, (child(folder, *CLASS_FILES) for folder in folders)), None)
 
 
+def _is_heading(line: str) -> bool:
+    words = set(re.findall(r"[^\W_]+", line.lower()))
+    return words <= _HEADINGS and not words.isdisjoint(_NAME_HEADINGS)
+
+
 def read_class_file(path: Path) -> ClassList:
     lines = [(number, line.replace('"', "").strip(",; \t")) for number, line in read_lines(path)]
-    if lines and set(re.findall(r"[^\W_]+", lines[0][1].lower())) <= _HEADINGS and re.search(_GAP, lines[0][1]):
+    if lines and _is_heading(lines[0][1]):
         del lines[0]
     # LabelMe's list starts with this one, at id -1.
     lines = [(number, line) for number, line in lines if line != "__ignore__"]
@@ -57,7 +63,7 @@ def read_class_file(path: Path) -> ClassList:
         if not match or any(other.fullmatch(line) for other in _FORMS[: _FORMS.index(form)]):
             raise SegError(
                 f"{path}, line {number}: cannot read '{line[:60]}'. "
-                "Write one class a line, all alike: 'name', 'id name' or 'R G B name'."
+                "Write one class a line, all alike and with no title: 'name', 'id name' or 'R G B name'."
             )
         parts = match.groupdict()
         file_id = int(parts.get("id", position))

@@ -13,7 +13,7 @@ from seg_core.datasets.folders import IMAGE_FOLDERS, child, entries, locate, spl
 from seg_core.datasets.legend import Legend, gather_names, make_legend
 from seg_core.datasets.raster import Runs
 from seg_core.datasets.shapes import Drawing, Region, as_points, box, declared_size, drawn_dataset
-from seg_core.datasets.texts import read_json, reading
+from seg_core.datasets.texts import as_name, read_json, reading
 from seg_core.errors import SegError
 
 _OTHER_TASKS = ("captions", "person_keypoints", "image_info", "panoptic", "stuff")
@@ -64,7 +64,7 @@ def _categories(read: Callable[[Path], Any], path: Path) -> dict[str, str]:
         if len(listed) < len(categories):
             raise ValueError("two have the same id")
         return {
-            key: str(entry["name"])
+            key: as_name(entry["name"])
             for key, entry in listed.items()
             if key in used or entry.get("supercategory") != "none" or entry["name"] not in parents
         }

@@ -14,7 +14,7 @@ from seg_core.datasets.folders import IMAGE_FOLDERS, child, files_under, locate,
 from seg_core.datasets.legend import Legend, gather_names, make_legend
 from seg_core.datasets.raster import runs_of
 from seg_core.datasets.shapes import Drawing, Region, as_points, box, declared_size, drawn_dataset
-from seg_core.datasets.texts import read_json, reading
+from seg_core.datasets.texts import as_name, read_json, reading
 from seg_core.errors import SegError
 from seg_core.frames.codecs import open_picture
 from seg_core.recordings.images import IMAGE_SUFFIXES
@@ -52,7 +52,7 @@ def _mark(shape: dict[str, Any], class_id: int) -> Shape | Region:
 def _areas(read: Callable[[Path], Any], path: Path) -> list[tuple[str, dict[str, Any]]]:
     with reading(path, "its shapes"):
         shapes = [shape for shape in read(path)["shapes"] if shape.get("shape_type") not in _WITHOUT_AREA]
-        return [(str(shape["label"]), shape) for shape in shapes]
+        return [(as_name(shape["label"]), shape) for shape in shapes]
 
 
 def _read_split(read: Callable[[Path], Any], folder: Path, names: list[str], legend: Legend) -> list[Sample]:

@@ -46,7 +46,7 @@ def make_legend(listed: Mapping[int, str], unlabelled: Unlabelled, origin: Path,
         if key not in (BACKGROUND, *_VOID_NAMES):
             names.setdefault(key, listed[file_id].strip())
     if not 0 < len(names) < UNKNOWN:
-        raise SegError(f"{origin} has {len(names)} classes besides the background. It needs 1 to {UNKNOWN - 1}.")
+        raise SegError(f"{origin} has {len(names)} classes besides the background. Label 1 to {UNKNOWN - 1}.")
     if unlabelled == "background" and (has_gaps or BACKGROUND in keys.values()):
         names[BACKGROUND] = BACKGROUND
     class_ids = {key: class_id for class_id, key in enumerate(names)}

@@ -53,7 +53,8 @@ class _AnyMask:
             used = np.flatnonzero(picture.histogram())
             return all(index < len(palette) and tuple(palette[index]) in self._colours.ids for index in used)
         if picture.mode in ("L", "1") and self._all_grey:
-            return all((grey,) * 3 in self._colours.ids for grey in np.flatnonzero(picture.convert("L").histogram()))
+            greys = np.flatnonzero(picture.convert("L").histogram()).tolist()
+            return all((grey, grey, grey) in self._colours.ids for grey in greys)
         return picture.mode in ("RGB", "RGBA")
 
 

@@ -44,6 +44,12 @@ def reading(path: Path, part: str) -> Iterator[None]:
         raise SegError(f"{path}: cannot read {part}: {cause}. Correct it, or export the labels again.") from None
 
 
+def as_name(value: Any) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise ValueError("a class has no name")
+    return str(value)
+
+
 def read_json(path: Path) -> Any:
     data = _read(path, MAX_JSON_BYTES)
     try:
