@@ -8,7 +8,11 @@ setup(
     description="Camera frames to segmentation masks at camera rate, on the vehicle's own CPU.",
     license="Apache-2.0",
     packages=find_packages(include=["seg_core*", "seg_ros*"]),
-    package_data={"seg_core": ["py.typed"], "seg_core.zoo": ["*.onnx", "*.safetensors", "*.md"]},
+    package_data={
+        "seg_core": ["py.typed"],
+        "seg_core.evaluation": ["templates/*.html"],
+        "seg_core.zoo": ["*.onnx", "*.safetensors", "*.md"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/seg_ros"]),
         ("share/seg_ros", ["package.xml"]),
@@ -18,6 +22,7 @@ setup(
     python_requires=">=3.10",
     install_requires=[
         "av>=14.2",
+        "jinja2>=3",
         "numba>=0.59",
         "numpy>=1.22",
         "onnx>=1.16",
@@ -34,8 +39,29 @@ setup(
         "typer>=0.15",
     ],
     extras_require={
-        "train": ["filelock", "safetensors", "timm>=1.0.15", "torch>=2.6", "torchvision"],
-        "dev": ["hypothesis", "import-linter", "mypy", "pytest", "ruff", "types-protobuf", "types-PyYAML", "uv"],
+        "train": [
+            "filelock",
+            "matplotlib",
+            "safetensors",
+            "tensorboard",
+            "timm>=1.0.15",
+            "torch>=2.6",
+            "torchvision",
+            "transformers>=5",
+        ],
+        "dev": [
+            "cityscapesscripts",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pycocotools",
+            "pytest",
+            "ruff",
+            "torchmetrics",
+            "types-protobuf",
+            "types-PyYAML",
+            "uv",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -79,11 +79,10 @@ def openvino_pipeline(model: ModelFile, size: Size, threads: int, int8: bool) ->
 def pytorch_pipeline(model: ModelFile, threads: int) -> Pipeline:
     import torch
 
-    from seg_core.training.checkpoint import load_checkpoint
-    from seg_core.training.export import weights_path
+    from seg_core.training.checkpoint import find_checkpoint
 
     torch.set_num_threads(threads)
-    network = load_checkpoint(weights_path(model.path)).network().to(memory_format=torch.channels_last)
+    network = find_checkpoint(str(model.path)).network().to(memory_format=torch.channels_last)
 
     @torch.inference_mode()
     def segment(rgb: Pixels) -> Mask:

@@ -2,7 +2,7 @@
 # docs/ros.md describes every parameter.
 /**/segmenter:
   ros__parameters:
-    model: street        # a shipped model, or an .onnx file (relative to this file)
+    model: tram          # a shipped model, or an .onnx file (relative to this file)
     size: auto           # the network's size, such as 640x384; masks keep the camera's size
     backend: auto        # auto, openvino or onnxruntime
     precision: auto      # auto, int8 or float32
@@ -21,7 +21,7 @@
 
     # Each group is published as a 0/255 mask on segmentation/groups/<name>.
     groups:
-      drivable: [road]
+      drivable: [road, "rail?"]  # the question mark: only if the model has that class
       person: [pedestrian, bicyclist]
 
     limits:

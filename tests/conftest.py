@@ -37,3 +37,11 @@ def picture():
     rgb = DemoDrive(size=(480, 360)).view(0).rgb
     rgb.flags.writeable = False
     return rgb
+
+
+@pytest.fixture(scope="session")
+def root(tmp_path_factory):
+    """A data root for training."""
+    from stripes import write_stripes
+
+    return write_stripes(tmp_path_factory.mktemp("data"))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from scoring import evaluate
 from torch import nn
 from typer.testing import CliRunner
 
@@ -14,7 +15,6 @@ from seg_core import SegError, Segmenter, models
 from seg_core.cli import app
 from seg_core.datasets.layouts import open_dataset
 from seg_core.datasets.taxonomy import CAMVID
-from seg_core.evaluation.confusion import evaluate
 from seg_core.training.analyses.blocks import count_macs, divide
 from seg_core.training.analyses.deletion import deleted, draw_subsets, residual_units, unit_deletion
 from seg_core.training.analyses.frames import choose_frames

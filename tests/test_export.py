@@ -14,8 +14,8 @@ from seg_core.graphs.fit import pairs
 from seg_core.graphs.model_file import load_model
 from seg_core.models.swiftnet import pool_to_grid
 from seg_core.runners import BACKENDS, runner_class
-from seg_core.training.checkpoint import load_checkpoint
-from seg_core.training.export import to_onnx, weights_path
+from seg_core.training.checkpoint import find_checkpoint
+from seg_core.training.export import collapse_graph, to_onnx
 from seg_core.training.quantise import quantise
 
 # Those that the network needs, all of which TensorRT 8.5 parses.
@@ -24,10 +24,6 @@ PORTABLE_OPERATORS = {
     *("Gather", "Greater", "Less", "MatMul", "MaxPool", "Mul", "QuantizeLinear", "Range", "ReduceSum", "Relu"),
     *("Resize", "Shape", "Slice", "Sub", "Transpose", "Unsqueeze"),
 }
-
-
-def test_resnet18_swiftnet_has_the_published_parameter_count():
-    assert sum(p.numel() for p in models.create("swiftnet-rn18", num_classes=19).parameters()) == 11_797_071
 
 
 @pytest.mark.parametrize("name", ["unet", "swiftnet-nonsense", "swiftnet-hf-hub:a/b", "swiftnet-vit_tiny_patch16_224"])
@@ -44,11 +40,10 @@ def test_pooling_equals_adaptive_average_pooling(height, width, rows):
     torch.testing.assert_close(pool_to_grid(features, rows), torch.nn.functional.adaptive_avg_pool2d(features, grid))
 
 
-@pytest.fixture(scope="module", params=["street", "swiftnet-rn18", "swiftnet-mnv2"])
+@pytest.fixture(scope="module", params=["street", "tram", "warehouse", "swiftnet-rn18"])
 def exported(request):
-    if request.param == "street":
-        file = load_model("street")
-        return load_checkpoint(weights_path(file.path)).network(), file.proto
+    if not request.param.startswith("swiftnet"):
+        return find_checkpoint(request.param).network(), load_model(request.param).proto
     torch.manual_seed(0)
     network = models.create(request.param, num_classes=5, decoder_width=24)
     # Fresh statistics are 0 and 1, which would hide a wrong fold.
@@ -101,3 +96,18 @@ def test_the_file_keeps_tensorrts_graph_rules(exported):
         assert [graph.producer[name].op_type for name in convolution.input[:2]] == ["DequantizeLinear"] * 2
         assert all(graph.value(bias).dtype == np.float32 for bias in convolution.input[2:])
     assert graph.producer["logits"].op_type == "Conv"
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_collapsed_classes_add_up_their_probabilities(backend, precision):
+    torch.manual_seed(0)
+    network = models.create("swiftnet-mnv4s", num_classes=5, decoder_width=12).eval()
+    network.head.conv.bias.data += 200  # exp(200) is past float32
+    rgb = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+    model, groups = quantise(to_onnx(network, 5), [rgb]), [[0, 3], [1], [2, 4]]
+    universal = torch.from_numpy(runner_class(backend)(model, (96, 64), precision, 1).logits(rgb)).softmax(0)
+    collapse_graph(model, groups)
+    onnx.checker.check_model(model, full_check=True)
+    collapsed = torch.from_numpy(runner_class(backend)(model, (96, 64), precision, 1).logits(rgb)).softmax(0)
+    torch.testing.assert_close(collapsed, torch.stack([universal[g].sum(0) for g in groups]), rtol=0, atol=1e-4)

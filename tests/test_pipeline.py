@@ -44,7 +44,7 @@ def section(lines, node="segmenter"):
 )
 def test_the_tram_file_as_people_save_it(tmp_path, content):
     assert load(tmp_path, content) == SegmenterSettings(
-        groups={"drivable": ["road"], "person": ["pedestrian", "bicyclist"]}
+        model="tram", groups={"drivable": ["road", "rail?"], "person": ["pedestrian", "bicyclist"]}
     )
 
 
@@ -94,6 +94,14 @@ def test_groups():
     assert groups.mask("person", np.array([[0, 1, 2, 255]], np.uint8)).tolist() == [[0, 255, 255, 0]]
     with pytest.raises(SegError, match=r"groups\.person names 'd'"):
         ClassGroups({"person": ["d"]}, ["a"])
+
+
+def test_a_group_member_with_a_question_mark_counts_where_the_model_has_it():
+    ids, groups = np.array([[0, 1]], np.uint8), {"drivable": ["road", "rail?"]}
+    assert ClassGroups(groups, ["road", "rail"]).mask("drivable", ids).tolist() == [[255, 255]]
+    assert ClassGroups(groups, ["road", "car"]).mask("drivable", ids).tolist() == [[255, 0]]
+    with pytest.raises(SegError, match="names 'rail"):
+        ClassGroups({"drivable": ["rail?"]}, ["road"])
 
 
 def test_a_busy_worker_keeps_only_the_newest_item():

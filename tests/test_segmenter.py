@@ -158,7 +158,7 @@ def edit_metadata(model, **changes):
     ("damage", "message"),
     [
         (lambda model: model.ClearField("metadata_props"), "classes and input scaling are unknown"),
-        (lambda model: edit_metadata(model, format_version=2, novelty=1), "format 2.*Upgrade"),
+        (lambda model: edit_metadata(model, format_version=3, novelty=1), "format 3.*Upgrade"),
         (lambda model: edit_metadata(model, classes=[{"id": 0, "name": "a", "colour": [0, 0, 0]}]), "as its metadata"),
         (lambda model: setattr(model.graph.initializer[0], "data_location", 1), "external files"),
         (lambda model: setattr(model.graph.node[-1], "op_type", "Nonsense"), "cannot run"),

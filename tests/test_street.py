@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from cameras import RAW_SENSOR, raw_image, twelve_bit_raw
+from scoring import evaluate
 
 from seg_core import Segmenter
-from seg_core.datasets.camvid import open_split, pair_folders
+from seg_core.datasets.layouts import open_dataset
 from seg_core.datasets.taxonomy import CAMVID
-from seg_core.evaluation.confusion import Confusion, evaluate
+from seg_core.evaluation.confusion import Confusion
 from seg_core.frames.sensor import Sensor
 from seg_core.runners import BACKENDS
 from seg_core.scenes.drive import DemoDrive
@@ -20,19 +21,19 @@ def miou(segmenter, samples, camera=lambda rgb: rgb):
 
 @pytest.fixture(scope="module")
 def float_miou(data):
-    return miou(Segmenter("street", precision="float32"), open_split(data / "camvid", "test"))
+    return miou(Segmenter("street", precision="float32"), open_dataset(data / "camvid").split("test"))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_camvid_test_in_int8(data, float_miou, backend):
-    score = miou(Segmenter("street", backend=backend, precision="int8"), open_split(data / "camvid", "test"))
+    score = miou(Segmenter("street", backend=backend, precision="int8"), open_dataset(data / "camvid").split("test"))
     print(f"{backend}: INT8 {score:.1f}, float32 {float_miou:.1f}")
     assert score >= 65
     assert score >= float_miou - 1
 
 
 def test_twelve_bit_raw_scores_like_the_pictures_it_came_from(data, street):
-    samples = open_split(data / "camvid", "test")[::4]
+    samples = open_dataset(data / "camvid").split("test")[::4]
 
     def through(sensor):
         return miou(street, samples, lambda rgb: raw_image(twelve_bit_raw(rgb), "bayer_rggb16").to_rgb(sensor))
@@ -45,11 +46,11 @@ def test_twelve_bit_raw_scores_like_the_pictures_it_came_from(data, street):
 
 def test_finds_the_road_with_a_second_camera(data, street):
     confusion = Confusion(["other", "road"])
-    for sample in pair_folders(data / "roads/lums/valid/images", data / "roads/lums/valid/labels"):
-        rgb, ids = sample.read_unchanged()
-        confusion.add(
-            np.isin(ids, [2, 4]).astype(np.uint8), (street(rgb).mask == CAMVID.id_of("road")).astype(np.uint8)
-        )
+    lums = open_dataset(data / "roads/lums", names=["background", "road_user", "road", "sidewalk", "bump"])
+    for sample in lums.split("val"):
+        rgb, ids = sample.read()
+        road = np.isin(ids, [lums.classes.id_of("road"), lums.classes.id_of("bump")])
+        confusion.add(road.view(np.uint8), (street(rgb).mask == CAMVID.id_of("road")).view(np.uint8))
     print(f"road IoU {confusion.iou['road']:.1f}")
     assert confusion.iou["road"] > 88
 

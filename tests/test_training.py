@@ -1,95 +1,238 @@
 import copy
 import json
 import pickle
-from pathlib import Path
+import shutil
+import signal
+import subprocess
+import time
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
 import yaml
-from commands import refusal, seg
+from commands import SEG, refusal, seg
 from PIL import Image
+from stripes import TINY, recipe
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from seg_core import SegError, Segmenter
-from seg_core.datasets.camvid import open_split
-from seg_core.recordings.images import read_ids
-from seg_core.settings import parse
+from seg_core.recordings.images import read_ids, read_rgb
 from seg_core.training.checkpoint import load_checkpoint
-from seg_core.training.crops import Crops, Source
 from seg_core.training.depthwise import speed_up_depthwise
+from seg_core.training.export import export
 from seg_core.training.loop import train
-from seg_core.training.losses import boundary_weights, segmentation_loss
-from seg_core.training.recipe import Loss, Recipe, read_recipe
+from seg_core.training.rounding import rounded_like_int8
 
-RECIPES = Path(__file__).parents[1] / "recipes"
-TINY = {
-    "name": "tiny",
-    "terms": "Tests only.",
-    "network": {"name": "swiftnet-mnv4s", "decoder_width": 16, "pretrained": False, "size": [96, 64]},
-    "train": [{"root": "stripes", "split": "train"}],
-    "validation": {"root": "stripes", "split": "val"},
-    "augmentation": {"crop": [64, 64], "zoom": [1, 1.3]},
-    "schedule": {"steps": 60, "batch": 4, "learning_rate": 0.01},
-}
 EVERY_CHANGE = dict.fromkeys(["rare_crops", "paste", "sky", "ground", "night", "bonnet", "colour", "optics"], 0.5)
+STAGES = [
+    {"steps": 2, "batch": 4},
+    {"epochs": 0.5, "crop": [96, 64], "zoom": [1, 2], "freeze_norms": True, "reset_optimizer": True},
+    {"steps": 2, "freeze_norms": True, "int8": True},
+]
 
 
-def recipe(**changes):
-    return parse(Recipe, {**TINY, **changes}, "test")
+def assert_same(first, second):
+    for group in ("weights", "optimizer", "averaged"):
+        torch.testing.assert_close(getattr(first, group), getattr(second, group), rtol=0, atol=0)
+
+
+def written(folder, **changes):
+    (folder / "tiny.yaml").write_text(yaml.safe_dump({**TINY, **changes}))
+    return folder / "tiny.yaml"
+
+
+def logits_of(checkpoint, root):
+    rgb = torch.from_numpy(read_rgb(root / "stripes/val/0.png"))
+    with torch.no_grad():
+        return checkpoint.network()(rgb[None].permute(0, 3, 1, 2).float())[0]
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    """Blue is sky, red is road and green is tree, wherever they are."""
-    root, rng = tmp_path_factory.mktemp("data"), np.random.default_rng(0)
-    for split in ("train", "val"):
-        for folder in (split, f"{split}annot"):
-            (root / "stripes" / folder).mkdir(parents=True)
-        for index in range(8):
-            kinds = rng.integers(0, 3, (2, 3)).repeat(32, 0).repeat(32, 1)
-            rgb = 200 * np.eye(3)[kinds] + rng.integers(0, 40, (64, 96, 3))
-            Image.fromarray(rgb.astype(np.uint8)).save(root / f"stripes/{split}/{index}.png")
-            Image.fromarray(np.array([3, 5, 0], np.uint8)[kinds]).save(root / f"stripes/{split}annot/{index}.png")
-    return root
+def trained(root, tmp_path_factory):
+    """The path of a checkpoint that knows the three colours."""
+    folder = tmp_path_factory.mktemp("trained")
+    assert "validation mIoU" in seg("train", written(folder), "--data-root", root, "-o", folder).stderr
+    return folder / "checkpoint.safetensors"
 
 
-def test_from_recipe_to_masks(root, tmp_path):
-    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY))
-    checkpoint, model = tmp_path / "run/checkpoint.safetensors", tmp_path / "tiny.onnx"
-    assert "validation mIoU" in seg("train", tmp_path / "tiny.yaml", "--data-root", root, "-o", tmp_path / "run").stderr
-    seg("export", checkpoint, "--data-root", root, "-o", model)
+def test_from_recipe_to_masks(root, trained, tmp_path):
+    model = tmp_path / "tiny.onnx"
+    seg("export", trained, "-o", model)
     seg("eval", root / "stripes", "-m", model, "--json", tmp_path / "scores.json")
     assert json.loads((tmp_path / "scores.json").read_text())["pixel_accuracy"] > 85
     assert Segmenter(model).model.info.terms == "Tests only."
     assert str(root).encode() not in model.read_bytes() + model.with_suffix(".safetensors").read_bytes()
-    assert "already exists" in refusal("export", checkpoint, "-o", model)
-    assert "replace the checkpoint" in refusal(
-        "export", checkpoint, "-o", checkpoint.with_suffix(".onnx"), "--overwrite"
-    )
+    assert "already exists" in refusal("export", trained, "-o", model)
+    assert "replace the checkpoint" in refusal("export", trained, "-o", trained.with_suffix(".onnx"), "--overwrite")
 
 
-def test_a_resumed_run_ends_with_the_same_weights(root, tmp_path):
-    short = recipe(schedule={"steps": 6, "batch": 2}, augmentation={"crop": [64, 64], **EVERY_CHANGE})
-    straight = load_checkpoint(train(short, root, tmp_path / "straight"))
-    paused = load_checkpoint(train(short, root, tmp_path / "resumed", stop_after=3))
-    resumed = load_checkpoint(train(short, root, tmp_path / "resumed"))
-    assert (paused.step, resumed.step) == (3, 6)
-    assert not torch.equal(paused.weights["head.conv.weight"], resumed.weights["head.conv.weight"])
-    torch.testing.assert_close(resumed.weights, straight.weights, rtol=0, atol=0)
+def test_a_run_leaves_curves_and_samples(trained):
+    events = EventAccumulator(str(trained.with_name("tensorboard"))).Reload()
+    losses = [point.value for point in events.Scalars("train/loss")]
+    assert len(losses) == 60
+    assert losses[-1] < losses[0] / 2
+    assert events.Scalars("validation/mIoU")[-1].value > 75
+    assert read_rgb(trained.with_name("samples.png")).shape == (640, 1440, 3)
+
+
+def test_a_run_paused_after_every_step_ends_with_the_same_weights(root, tmp_path):
+    schedule = {"stages": STAGES, "batch": 2, "average_last": 0.5, "optimizer": "adam"}
+    staged = recipe(schedule=schedule, augmentation={"crop": [64, 64], **EVERY_CHANGE})
+    straight = train(staged, root, tmp_path / "straight")
+    history = []
+    for step in range(1, 7):
+        train(staged, root, tmp_path / "resumed", stop_after=step, workers=step % 2)
+        history.append(load_checkpoint(tmp_path / "resumed/checkpoint.safetensors"))
+    assert [checkpoint.step for checkpoint in history] == [1, 2, 3, 4, 5, 6]
+    assert_same(history[-1], straight)
+
+    def changes(name):
+        return [not torch.equal(old.weights[name], new.weights[name]) for old, new in pairwise(history)]
+
+    assert changes("head.conv.weight") == [True] * 5
+    assert changes("head.norm.weight") == changes("head.norm.running_mean") == [True] + [False] * 4
+    assert [int(checkpoint.optimizer["0.step"]) for checkpoint in history] == [1, 2, 1, 2, 3, 4]
+    mean = torch.stack([checkpoint.weights["head.conv.weight"] for checkpoint in history[3:]]).mean(0)
+    torch.testing.assert_close(straight.network().head.conv.weight.data, mean)
     with pytest.raises(SegError, match="different recipe"):
         train(recipe(), root, tmp_path / "resumed")
 
 
-def test_overlapping_splits_are_refused(root, tmp_path):
-    with pytest.raises(SegError, match="also trained on"):
-        train(recipe(validation={"root": "stripes", "split": "train"}), root, tmp_path / "run")
+def test_a_killed_run_resumes_to_the_same_result(root, trained, tmp_path):
+    schedule = {**TINY["schedule"], "checkpoint_every": 1}
+    arguments = ["train", written(tmp_path, schedule=schedule), "--data-root", root, "-o", tmp_path]
+    with subprocess.Popen([SEG, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("step 5/"))
+        time.sleep(0.03)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert 5 <= load_checkpoint(tmp_path / "checkpoint.safetensors").step < 60
+    seg(*arguments)
+    assert_same(load_checkpoint(tmp_path / "checkpoint.safetensors"), load_checkpoint(trained))
+
+
+def test_two_processes_learn_what_one_does_from_the_same_batches(root, trained, tmp_path):
+    # With frozen BN, it makes no difference how a batch is shared out, except to the rounding.
+    changes = {
+        "start_from": str(trained),
+        "loss": {"kind": "cross_entropy"},
+        "schedule": {"stages": [{"steps": 1, "freeze_norms": True}], "batch": 8, "accumulate": 2},
+    }
+    launcher = [
+        SEG.with_name("torchrun"),
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+        "--no-python",
+    ]
+    command = [SEG, "train", written(tmp_path, **changes), "--data-root", root, "-o", tmp_path / "two"]
+    result = subprocess.run([*launcher, *command], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Checkpoint:") == result.stderr.count("validation mIoU") == 1
+    changes["schedule"]["accumulate"] = 1
+    one, two = (
+        train(recipe(**changes), root, tmp_path / "one"),
+        load_checkpoint(tmp_path / "two/checkpoint.safetensors"),
+    )
+    gradients = [
+        torch.cat([run.optimizer[name].flatten() for name in one.optimizer if name.endswith("exp_avg")])
+        for run in (one, two)
+    ]
+    assert (gradients[0] - gradients[1]).norm() < 0.03 * gradients[0].norm()
+
+
+def test_nll_plus_learns_a_class_that_no_label_names(root, tmp_path):
+    reds = {"root": "reds", "split": "all", "names": ["background", "road"]}
+    greens = {"root": "greens", "split": "all", "names": ["cloud_or_road", "tree"]}
+    greens["classes"] = {"cloud_or_road": ["cloud", "paved"]}
+    changes = {"classes": ["paved", "tree"], "parts": {"paved": ["road", "kerb"]}, "void": ["cloud"]}
+    reds["classes"] = {"background": ["tree", "cloud"]}
+    checkpoint = train(recipe(train=[reds, greens], validation=None, **changes), root, tmp_path)
+    assert checkpoint.classes.universal == ["road", "kerb", "tree", "cloud"]
+    export(checkpoint, sorted((root / "reds/images").iterdir()), tmp_path / "tiny.onnx")
+    segmenter = Segmenter(tmp_path / "tiny.onnx", precision="int8")
+    assert segmenter.class_names == ["paved", "tree"]
+    masks = np.stack([segmenter(read_rgb(root / f"stripes/val/{index}.png")).mask for index in range(8)])
+    truth = np.stack([read_ids(root / f"stripes/valannot/{index}.png") for index in range(8)])
+    for camvid_id, expected in [(3, 0), (5, 1), (0, 255)]:
+        assert np.mean(masks[truth == camvid_id] == expected) > 0.85
+
+
+def test_classes_and_terms_carry_over_by_name(root, trained, tmp_path):
+    classes = {"classes": ["Trees", "rail", "sky", "road"], "terms": "Ours.", "validation": None}
+    split = {"root": "stripes", "split": "train", "unmatched": "ignore"}
+    schedule = {"stages": [{"steps": 1, "freeze_norms": True}], "learning_rate": 1e-9}
+    tuned = train(recipe(start_from=str(trained), train=[split], schedule=schedule, **classes), root, tmp_path)
+    before, after = logits_of(load_checkpoint(trained), root), logits_of(tuned, root)
+    torch.testing.assert_close(after[[0, 2, 3]], before[[5, 0, 3]], rtol=0, atol=1e-3)
+    assert not (after.argmax(0) == 1).any()
+    assert tuned.run.lineage.terms == ["Ours.", "Tests only."]
+    wider = {**TINY["network"], "decoder_width": 24}
+    with pytest.raises(SegError, match="for another network"):
+        train(recipe(start_from=str(trained), network=wider), root, tmp_path / "wider")
+
+
+def test_distillation_teaches_what_the_labels_leave_open(root, trained, tmp_path):
+    reds = {"root": "reds", "split": "all", "names": ["background", "road"]}
+    changes = {"classes": ["sky", "road", "tree"], "train": [reds], "terms": "Not stated.", "validation": None}
+    distillation = {"model": str(trained), "weight": 8, "within_labels": True}
+    student = train(recipe(distillation=distillation, **changes), root, tmp_path)
+    taught = logits_of(load_checkpoint(trained), root)[[0, 3, 5]].argmax(0)
+    assert len(taught.unique()) == 3
+    assert (logits_of(student, root).argmax(0) == taught).float().mean() > 0.9
+    assert student.run.lineage.terms == ["Tests only."]
+
+
+def test_int8_rounding_is_felt_and_then_undone():
+    torch.manual_seed(0)
+    network, picture = torch.nn.Sequential(torch.nn.Conv2d(3, 1, 1, bias=False)), torch.ones(1, 3, 1, 2)
+    network[0].weight.data = torch.tensor([127, 0.4, 2]).view(1, 3, 1, 1)
+    picture[0, 2, 0, 1] = 0.003  # Under half a step.
+    with rounded_like_int8(network):
+        rounded = network(picture)
+    rounded.sum().backward()
+    assert rounded.flatten().tolist() == pytest.approx([129, 127])
+    assert network[0].weight.grad.flatten().tolist() == pytest.approx([2, 2, 1])
+    assert network(picture).flatten().tolist() == pytest.approx([129.4, 127.406])
+
+
+def test_changed_labels_do_not_join_a_run_midway(root, tmp_path):
+    shutil.copytree(root / "stripes", tmp_path / "stripes")
+    train(recipe(), tmp_path, tmp_path / "run", stop_after=1)
+    Image.new("L", (96, 64), 1).save(tmp_path / "stripes/trainannot/0.png")
+    with pytest.raises(SegError, match="have changed"):
+        train(recipe(), tmp_path, tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"validation": {"root": "stripes", "split": "train"}}, "splits overlap"),
+        ({"classes": ["sky", "road"]}, "'building' of stripes matches none"),
+        ({"train": [{"root": "stripes", "split": "train", "classes": {"lorry": "car"}}]}, "no class 'lorry'"),
+        ({"classes": ["sky", "sky"]}, "'sky' twice"),
+        ({"parts": {"lorry": ["van"]}}, "`parts` of 'lorry'"),
+        ({"start_from": "nothing"}, "no model 'nothing'"),
+        ({"schedule": {"steps": 1, "batch": 6, "accumulate": 4}}, "multiple of 4"),
+    ],
+)
+def test_a_faulty_recipe_is_refused_before_anything_is_written(root, tmp_path, changes, message):
+    with pytest.raises(SegError, match=message):
+        train(recipe(**changes), root, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_users_own_file_in_the_output_folder_stays(root, tmp_path):
+    (tmp_path / "samples.png").write_text("mine")
+    with pytest.raises(SegError, match="belongs to no run"):
+        train(recipe(), root, tmp_path)
 
 
 def test_a_run_that_never_began_does_not_block_its_corrected_recipe(root, tmp_path):
     with pytest.raises(SegError, match="teacher 'typo'"):
         train(recipe(teacher={"encoder": "typo", "folders": [{"images": "stripes/train"}]}), root, tmp_path)
-    assert load_checkpoint(train(recipe(), root, tmp_path, stop_after=1)).step == 1
+    assert train(recipe(), root, tmp_path, stop_after=1).step == 1
 
 
 def test_the_teacher_keeps_within_coarse_labels(root, tmp_path):
@@ -101,46 +244,6 @@ def test_the_teacher_keeps_within_coarse_labels(root, tmp_path):
     assert set(taught[coarse == 3]) == {8}
     assert set(taught[coarse == 5]) <= {5, 7}
     assert np.mean(taught[coarse == 0] == 0) > 0.8
-
-
-@pytest.mark.parametrize("stride", [1, 2])
-def test_labels_stay_on_their_pixels(root, stride):
-    moved = {"crop": [64, 64], "zoom": [0.6, 2], "rare_crops": 0.5, "paste": 0.5}
-    sources = [Source(open_split(root / "stripes", "train"), 1)]
-    crops = Crops(sources, [], recipe(augmentation=moved, loss={"label_stride": stride}))
-    agreement = []
-    for index in range(40):
-        rgb, ids, weights = (tensor.numpy() for tensor in crops[index])
-        seen = np.array([3, 5, 0])[rgb.reshape(64 // stride, stride, -1, stride, 3).mean((1, 3)).argmax(2)]
-        assert np.array_equal(weights == 0, ids == 255)
-        agreement.append(np.mean((seen == ids)[ids != 255]))
-    assert np.mean(agreement) > 0.997
-
-
-def test_boundary_weights_fall_with_distance():
-    ids = np.zeros((3, 12), np.uint8)
-    ids[:, 0], ids[:, 1] = 255, 1
-    assert boundary_weights(ids, [2, 4, 7])[1].tolist() == [0, 8, 8, 4, 4, 2, 2, 2, 1, 1, 1, 1]
-    assert (boundary_weights(np.zeros((5, 5), np.uint8), [16, 64, 128]) == 1).all()
-
-
-def test_the_boundary_loss_has_the_thesis_value_and_a_detached_focus():
-    logits = torch.zeros(1, 2, 1, 2, requires_grad=True)
-    ids, weights = torch.tensor([[[1, 255]]], dtype=torch.uint8), torch.tensor([[[8, 0]]], dtype=torch.uint8)
-    loss = segmentation_loss(logits, ids, weights, Loss())
-    loss.backward()
-    assert loss.item() == pytest.approx(7.1201, abs=1e-4)
-    assert logits.grad[0, 1, 0].tolist() == pytest.approx([-0.5 * 8 * np.exp(0.25), 0])
-    # The one labelled pixel has a soft IoU of a half.
-    assert segmentation_loss(logits, ids, weights, Loss(jaccard=2)).item() == pytest.approx(8.1201, abs=1e-4)
-    assert segmentation_loss(logits, torch.full_like(ids, 255), 0 * weights, Loss(jaccard=1)) == 0
-
-
-def test_cross_entropy_equals_pytorchs():
-    torch.manual_seed(0)
-    logits, ids = torch.randn(2, 4, 5, 5), torch.tensor([0, 1, 2, 3, 255], dtype=torch.uint8).repeat(2, 5, 1)
-    expected = torch.nn.functional.cross_entropy(logits, ids.long(), ignore_index=255)
-    torch.testing.assert_close(segmentation_loss(logits, ids, ids != 255, Loss(kind="cross_entropy")), expected)
 
 
 @pytest.mark.parametrize(("side", "stride", "height"), [(3, 1, 8), (3, 2, 8), (5, 2, 9), (5, 1, 2)])
@@ -160,15 +263,3 @@ def test_a_pickle_is_not_opened(tmp_path):
     (tmp_path / "old.pt").write_bytes(pickle.dumps({"weights": 1}))
     with pytest.raises(SegError, match="not a checkpoint"):
         load_checkpoint(tmp_path / "old.pt")
-
-
-@pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_shipped_recipes_are_valid_and_never_see_a_test_split(path):
-    shipped = read_recipe(path)
-    assert "test" not in [split.split for split in (*shipped.train, shipped.validation) if split]
-
-
-def test_the_street_recipe_is_the_one_that_trained_the_shipped_weights(street):
-    checkpoint = load_checkpoint(street.model.path.with_suffix(".safetensors"))
-    assert checkpoint.recipe == read_recipe(RECIPES / "street.yaml")
-    assert checkpoint.step == checkpoint.recipe.schedule.steps

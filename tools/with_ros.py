@@ -80,6 +80,7 @@ def run_in_workspace(command: list[str], python: Path, variables: dict[str, str]
     workspace = HOME / f"workspace-{env['ROS_DISTRO']}"
     env |= {"ROS_PYTHON_CHECK_FIELDS": "1", "ROS_LOG_DIR": str(workspace / "log")}
     env |= {"NUMBA_CACHE_DIR": str(workspace / "numba"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env["SEG_OUTSIDE_ROS"] = str(Path(sys.executable).with_name("seg"))  # This one has PyTorch.
     # Built afresh, since colcon keeps files that the source no longer has.
     shutil.rmtree(workspace, ignore_errors=True)
     workspace.mkdir()

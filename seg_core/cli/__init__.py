@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from seg_core.cli import demo, evaluate, export, info, run, train
+from seg_core.cli import analyze, demo, evaluate, export, info, run, train
 from seg_core.errors import SegError
 
 app = typer.Typer(
@@ -22,8 +22,18 @@ app.command()(info.info)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(export.export)
+app.add_typer(analyze.app, name="analyze")
 
-_TRAINING_MODULES = ("torch", "torchvision", "timm", "safetensors", "filelock")
+_TRAINING_MODULES = (
+    "torch",
+    "torchvision",
+    "timm",
+    "safetensors",
+    "filelock",
+    "tensorboard",
+    "transformers",
+    "matplotlib",
+)
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ import os
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated
 
 from typer import Argument, Option, echo
 
@@ -30,8 +30,8 @@ def evaluate(
     scales: Annotated[
         str, Option(help="Average over these multiples of the network's size, such as 0.75,1,1.5.")
     ] = "1",
-    unlabelled: Annotated[str, Option(help="What pixels left empty are: background or unknown.")] = "background",
-    names: Annotated[str | None, Option(metavar="A,B,C", help="The classes by id, for masks without a list.")] = None,
+    unlabelled: options.EmptyPixels = None,
+    names: options.ClassNames = None,
     size: options.Size = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
@@ -39,7 +39,6 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled pictures, and write a report with its worst frames."""
-    from seg_core.datasets.dataset import Unlabelled
     from seg_core.datasets.layouts import open_dataset
     from seg_core.evaluation.classes import SharedClasses
     from seg_core.evaluation.ensemble import Ensemble, parse_scales
@@ -48,16 +47,14 @@ def evaluate(
     from seg_core.evaluation.report import render_report
     from seg_core.evaluation.scoring import Evaluation
 
-    if unlabelled not in get_args(Unlabelled):
-        raise SegError(f"--unlabelled is '{unlabelled}'. Choose background or unknown.")
     if report and no_report:
         raise SegError("--report and --no-report contradict each other. Give one of them.")
     if not report and not no_report:
         report = _default_report(json_file, overwrite)
     outputs = [path for path in (json_file, report) if path]
     _check_outputs(outputs, overwrite)
-    class_names = None if names is None else [name.strip() for name in names.split(",")]
-    dataset = open_dataset(data, cast(Unlabelled, unlabelled), class_names)
+    empty = options.parse_unlabelled(unlabelled)
+    dataset = open_dataset(data, empty, options.parse_names(names) or None)
     members = [options.load_segmenter(model, size, backend, precision, threads) for model in models or ["street"]]
     ensemble = Ensemble(members, parse_scales(scales))
     mapped = read_class_map(class_map, ensemble.class_names, dataset.classes.names) if class_map else {}

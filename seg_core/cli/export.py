@@ -19,9 +19,9 @@ def export(
 ) -> None:
     """Turn a checkpoint into one self-describing ONNX file, for INT8 and float alike."""
     from seg_core.training import export as exporting
-    from seg_core.training.checkpoint import load_checkpoint
+    from seg_core.training.checkpoint import SUFFIX, load_checkpoint
 
-    weights = exporting.weights_path(output)
+    weights = output.with_suffix(SUFFIX)
     if output.suffix != ".onnx":
         raise SegError(f"The output {output} must end in .onnx.")
     if weights.resolve() == checkpoint.resolve():
@@ -29,6 +29,5 @@ def export(
     for path in (output, weights):
         refuse_existing(path, overwrite)
     loaded = load_checkpoint(checkpoint)
-    folders = [(calibration, 1.0)] if calibration else exporting.calibration_folders(loaded.recipe, data_root)
-    exporting.export(loaded, folders, output)
+    exporting.export(loaded, exporting.find_calibration(loaded.recipe, checkpoint, calibration, data_root), output)
     echo(f"Model:   {output}\nWeights: {weights}")

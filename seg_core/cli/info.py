@@ -25,7 +25,7 @@ def info(
         "file": [f"{path} ({path.stat().st_size / 1e6:.1f} MB)"],
         "native size": ["{}x{}".format(*about.native_size)],
         "precisions": [", ".join(precisions)],
-        "classes": [f"{entry.id:3} {entry.name}" for entry in about.classes],
+        "classes": [f"{entry.id:3} {entry.name}" for entry in about.classes] + ["255 (void)"] * about.void,
         "splits": [", ".join(about.trained_on)],
         **{name: [text] for name, text in about.provenance.items()},
         "credits": about.credits,

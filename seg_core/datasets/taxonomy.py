@@ -126,7 +126,6 @@ _CANDIDATES = np.array(list(itertools.product(range(15, 256, 30), repeat=3)))
 
 CAMVID = _taxonomy(_CAMVID_COLOURS)
 CITYSCAPES = _taxonomy(_CITYSCAPES_COLOURS)
-SAFETRAM = _taxonomy({**_CITYSCAPES_COLOURS, "rails": (230, 150, 140)})
 ROMB = Taxonomy.from_names(
     [
         "drivable", "person", "pallet-face", "pallet-empty", "pallet-full", "cargo", "vehicle-forklift",

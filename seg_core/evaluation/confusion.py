@@ -1,14 +1,11 @@
 """Accuracy from one confusion matrix, summed over a whole split."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import numpy.typing as npt
 
-from seg_core.arrays import Mask, Pixels
-from seg_core.datasets.dataset import Sample
-from seg_core.errors import SegError
-from seg_core.progress import track
+from seg_core.arrays import Mask
 
 Counts = npt.NDArray[np.int64]
 Percentages = dict[str, float | None]
@@ -60,13 +57,3 @@ class Confusion:
     @property
     def pixel_accuracy(self) -> float:
         return float(100 * self.counts.trace() / self.counts.sum())
-
-
-def evaluate(predict: Callable[[Pixels], Mask], samples: list[Sample], class_names: Sequence[str]) -> Confusion:
-    confusion = Confusion(class_names)
-    for sample in track(samples, "Scoring"):
-        rgb, truth = sample.read()
-        confusion.add(truth, predict(rgb))
-    if not confusion.counts.any():
-        raise SegError(f"The masks in {samples[0].label.parent} label no pixel, so there is nothing to score.")
-    return confusion

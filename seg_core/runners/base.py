@@ -8,10 +8,8 @@ from typing import Literal
 import onnx
 from llvmlite.binding import get_host_cpu_features
 
-from seg_core.arrays import Floats, Pixels, Size, size_of
+from seg_core.arrays import Floats, Pixels, Size
 from seg_core.graphs import fit
-from seg_core.inference.segmentation import Segmentation
-from seg_core.inference.sizes import resize_frame
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
@@ -39,9 +37,6 @@ class Runner(ABC):
             if int8_sums_saturate():
                 fit.use_seven_bit_weights(fitted)
         self._load(fitted.SerializeToString(), threads)
-
-    def __call__(self, rgb: Pixels) -> Segmentation:
-        return Segmentation(self.logits(resize_frame(rgb, self.size)), size_of(rgb))
 
     @abstractmethod
     def logits(self, rgb: Pixels) -> Floats:

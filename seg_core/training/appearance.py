@@ -4,11 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from seg_core.arrays import Floats, Mask, Pixels, Size, size_of
-from seg_core.datasets.taxonomy import CAMVID
+from seg_core.arrays import UNKNOWN, Floats, Mask, Pixels, Size, size_of
+from seg_core.training.classes import Labels
 from seg_core.training.recipe import Augmentation
 
-_SKY, _ROAD, _SIDEWALK, _TREE, _CAR = map(CAMVID.id_of, ("sky", "road", "sidewalk", "tree", "car"))
 # Zenith and horizon colours: deep blue, pale blue, haze, overcast, dusk.
 _DAY_SKIES = np.array(
     [
@@ -23,23 +22,35 @@ _DAY_SKIES = np.array(
 _LAMP_COLOURS = np.array([(255, 250, 235), (255, 190, 100), (255, 60, 40), (120, 255, 210)], np.float32)
 
 
-def change_appearance(rgb: Pixels, ids: Mask, settings: Augmentation, rng: Generator) -> tuple[Pixels, Mask]:
-    """Apply each change with its probability. The arguments are left as they are."""
-    # A picture that is dark already would be left with nothing to learn from.
-    daylight = rgb[::8, ::8].mean() > 70
-    if rng.random() < settings.ground:
-        rgb = recolour_ground(rgb, ids, rng)
-    if daylight and rng.random() < settings.night:
-        rgb = turn_to_night(rgb, ids, rng)
-    elif rng.random() < settings.sky:
-        rgb = replace_sky(rgb, ids, _DAY_SKIES[rng.integers(len(_DAY_SKIES))] * rng.uniform(0.7, 1.15), rng)
-    if rng.random() < settings.bonnet:
-        rgb, ids = add_bonnet(rgb, ids, rng)
-    if rng.random() < settings.colour:
-        rgb = shift_colours(rgb, rng)
-    if rng.random() < settings.optics:
-        rgb = degrade(rgb, rng)
-    return rgb, ids
+class Appearance:
+    """Applies each change with its probability. The arguments are left as they are."""
+
+    def __init__(self, settings: Augmentation, labels: Labels) -> None:
+        self.settings = settings
+        self.car = labels.named(["car"]) if settings.bonnet else UNKNOWN
+        self.sky, self.plants = labels.within("sky"), labels.within("tree", "vegetation")
+        self.paving = labels.within("road", "sidewalk", "drivable")
+
+    def __call__(self, rgb: Pixels, ids: Mask, rng: Generator) -> tuple[Pixels, Mask]:
+        settings = self.settings
+        sky, plants, paving = (cv2.LUT(ids, table).view(bool) for table in (self.sky, self.plants, self.paving))
+        # A picture that is dark already would be left with nothing to learn from.
+        daylight = rgb[::8, ::8].mean() > 70
+        if rng.random() < settings.ground:
+            rgb = recolour_ground(rgb, paving, plants, rng)
+        if daylight and rng.random() < settings.night:
+            night_sky = np.array([[30.0] * 3, [60.0] * 3]) * rng.uniform(0.1, 2)
+            rgb = turn_to_night(replace_sky(rgb, sky, plants, night_sky, rng), rng)
+        elif rng.random() < settings.sky:
+            rgb = replace_sky(rgb, sky, plants, _DAY_SKIES[rng.integers(len(_DAY_SKIES))] * rng.uniform(0.7, 1.15), rng)
+        if rng.random() < settings.bonnet:
+            rgb, bonnet = add_bonnet(rgb, rng)
+            ids = np.where(bonnet, np.uint8(self.car), ids)
+        if rng.random() < settings.colour:
+            rgb = shift_colours(rgb, rng)
+        if rng.random() < settings.optics:
+            rgb = degrade(rgb, rng)
+        return rgb, ids
 
 
 def _to_bytes(values: Floats) -> Pixels:
@@ -55,7 +66,7 @@ def _blend(base: Pixels, top: Pixels, where: Mask) -> Pixels:
     return cv2.blendLinear(top, base, weight, 1 - weight)
 
 
-def replace_sky(rgb: Pixels, ids: Mask, zenith_and_horizon: Floats, rng: Generator) -> Pixels:
+def replace_sky(rgb: Pixels, old_sky: Mask, plants: Mask, zenith_and_horizon: Floats, rng: Generator) -> Pixels:
     zenith, horizon = zenith_and_horizon + rng.normal(0, 5, (2, 3))
     coarse = (64, 48)
     descent = np.minimum(np.linspace(0, 2, coarse[1]), 1)[:, None, None]
@@ -64,22 +75,21 @@ def replace_sky(rgb: Pixels, ids: Mask, zenith_and_horizon: Floats, rng: Generat
     cover = np.clip(clouds - rng.uniform(0, 3), 0, 1)[..., None]
     sky = cv2.resize(_to_bytes(sky + cover * (1.1 * horizon.max() - sky)), size_of(rgb))
     # Burnt-out sky also shows between leaves and wires, where the labels do not say sky.
-    nearby = cv2.dilate((ids == _SKY).view(np.uint8), np.ones((9, 9), np.uint8)) > 0
+    nearby = cv2.dilate(old_sky.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
     glare = cv2.inRange(rgb, np.full(3, 225), np.full(3, 255)) > 0
-    return _blend(rgb, sky, (ids == _SKY) | (glare & (nearby | (ids == _TREE))))
+    return _blend(rgb, sky, old_sky | (glare & (nearby | plants)))
 
 
-def recolour_ground(rgb: Pixels, ids: Mask, rng: Generator) -> Pixels:
+def recolour_ground(rgb: Pixels, paving: Mask, plants: Mask, rng: Generator) -> Pixels:
     """Asphalt becomes concrete or fresh tar, and vegetation lush or dry."""
-    paving = np.exp(rng.uniform(-0.4, 0.6) + rng.normal(0, 0.03, 3) + rng.uniform(0, 0.1) * np.array([1, 0, -1]))
-    plants = np.exp(rng.uniform(-0.3, 0.4) + rng.uniform([-0.2, 0, -0.4], [0.3, 0.2, 0]))
-    rgb = _blend(rgb, cv2.transform(rgb, np.diag(paving)), (ids == _ROAD) | (ids == _SIDEWALK))
-    return _blend(rgb, cv2.transform(rgb, np.diag(plants)), ids == _TREE)
+    stone = np.exp(rng.uniform(-0.4, 0.6) + rng.normal(0, 0.03, 3) + rng.uniform(0, 0.1) * np.array([1, 0, -1]))
+    leaves = np.exp(rng.uniform(-0.3, 0.4) + rng.uniform([-0.2, 0, -0.4], [0.3, 0.2, 0]))
+    rgb = _blend(rgb, cv2.transform(rgb, np.diag(stone)), paving)
+    return _blend(rgb, cv2.transform(rgb, np.diag(leaves)), plants)
 
 
-def turn_to_night(rgb: Pixels, ids: Mask, rng: Generator) -> Pixels:
-    """A dark sky, little ambient light, a headlight pool and glaring lamps."""
-    rgb = replace_sky(rgb, ids, np.array([[30.0] * 3, [60.0] * 3]) * rng.uniform(0.1, 2), rng)
+def turn_to_night(rgb: Pixels, rng: Generator) -> Pixels:
+    """Little ambient light, a headlight pool and glaring lamps."""
     x, y = np.meshgrid(np.linspace(0, 1, 120, dtype=np.float32), np.linspace(0, 1, 90, dtype=np.float32))
     beam = np.exp(-(((x - rng.uniform(0.4, 0.6)) / rng.uniform(0.2, 0.5)) ** 2) - ((y - 0.85) / 0.22) ** 2)
     light = rng.uniform(0.08, 0.4) * np.exp(0.5 * _smooth_noise((120, 90), (6, 4), rng))
@@ -93,8 +103,8 @@ def turn_to_night(rgb: Pixels, ids: Mask, rng: Generator) -> Pixels:
     return cv2.add(cv2.multiply(rgb, gain, scale=1 / 128), cv2.resize(_to_bytes(glow), size_of(rgb)))
 
 
-def add_bonnet(rgb: Pixels, ids: Mask, rng: Generator) -> tuple[Pixels, Mask]:
-    """The camera's own vehicle, along the lower edge. It is a car, not free road."""
+def add_bonnet(rgb: Pixels, rng: Generator) -> tuple[Pixels, Mask]:
+    """The camera's own vehicle, along the lower edge, and where it lies. It is a car, not free road."""
     width, height = size_of(rgb)
     across = np.linspace(-1, 1, width) + rng.uniform(-0.3, 0.3)
     edge = height * (1 - rng.uniform(0.06, 0.28) + rng.uniform(0, 0.1) * across**2)
@@ -108,7 +118,7 @@ def add_bonnet(rgb: Pixels, ids: Mask, rng: Generator) -> tuple[Pixels, Mask]:
     # Behind a windscreen, the dark dashboard hides the near part of the bonnet.
     dashboard = below > rng.uniform(0.03, 0.3) * height
     body[dashboard] = body[dashboard] // 3
-    return _blend(rgb, body, below > 0), np.where(below > 0, np.uint8(_CAR), ids)
+    return _blend(rgb, body, below > 0), below > 0
 
 
 def shift_colours(rgb: Pixels, rng: Generator) -> Pixels:

@@ -1,6 +1,8 @@
 """The stream of training crops. Crop number n depends on the seed and n alone, so a run resumes exactly."""
 
-import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,100 +10,117 @@ import torch
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from seg_core.arrays import UNKNOWN, Floats, Mask, Pixels
-from seg_core.datasets.camvid import Sample
-from seg_core.datasets.taxonomy import CAMVID
-from seg_core.training.appearance import change_appearance
-from seg_core.training.losses import boundary_weights
+from seg_core.arrays import UNKNOWN, Mask, Pixels
+from seg_core.training.appearance import Appearance
+from seg_core.training.classes import Labels
+from seg_core.training.losses import boundary_weights, calibrate_boundaries
+from seg_core.training.pasting import Crowd, paste_objects
+from seg_core.training.placement import place_as_thesis, place_freely
 from seg_core.training.recipe import Recipe
+from seg_core.training.sources import Source, choose
+from seg_core.training.stages import Span
+from seg_core.training.track_laying import TrackLayer
 
-_OBJECTS = [CAMVID.id_of(name) for name in ("pole", "sign", "fence", "car", "pedestrian", "bicyclist")]
 _PADDING_COLOUR = (110, 110, 110)
-_MAX_ROLL_DEGREES = 4
-_MAX_STRETCH = 1.2
+_MASKS_TO_MEASURE = 200
 
 Crop = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
-"""The picture (uint8 H x W x 3), and the class ids and loss weights at the loss's resolution."""
+"""The picture (uint8 H x W x 3), and the labels and loss weights at the loss's resolution."""
 
 
-class Source:
-    """Samples that are drawn with one share. Reading them all here finds a bad file before training starts."""
-
-    def __init__(self, samples: list[Sample], share: float) -> None:
-        self.samples, self.share = samples, share
-        classes = len(CAMVID.names)
-        self.pixels = np.array([np.bincount(s.read()[1].ravel(), minlength=256)[:classes] for s in samples])
-
-    def draw(self, rng: Generator) -> Sample:
-        return self.samples[rng.integers(len(self.samples))]
-
-    def draw_rare(self, rng: Generator) -> tuple[Sample, int | None]:
-        """A class, the rarer the likelier, and a sample that shows much of it."""
-        totals = self.pixels.sum(0)
-        if not totals.any():
-            return self.draw(rng), None
-        class_id = _choose(np.where(totals > 0, 1 / np.sqrt(np.maximum(totals, 1)), 0), rng)
-        return self.samples[_choose(np.sqrt(self.pixels[:, class_id]), rng)], class_id
-
-
-def _choose(weights: Floats, rng: Generator) -> int:
-    return int(rng.choice(len(weights), p=weights / weights.sum()))
+@dataclass(frozen=True)
+class _Feed:
+    source: Source
+    share: float
+    limits: tuple[float, ...]
+    """The boundary loss's distances; empty where all pixels weigh alike."""
+    taught: bool
 
 
 class Crops(Dataset[Crop]):
-    def __init__(self, labelled: list[Source], taught: list[Source], recipe: Recipe) -> None:
-        self.labelled, self.sources, self.recipe = labelled, labelled + taught, recipe
+    def __init__(
+        self, recipe: Recipe, labels: Labels, sources: list[Source], spans: list[Span], data_root: Path
+    ) -> None:
+        """`sources` follow the recipe: its training splits, and then its teacher's folders."""
+        self.recipe, self.spans, settings = recipe, spans, recipe.augmentation
+        self.labelled = sources[: len(recipe.train)]
+        mix = [(split.share, split.exact_boundaries, False) for split in recipe.train]
+        mix += [(folder.share, True, True) for folder in (recipe.teacher.folders if recipe.teacher else ())]
+        self.feeds = [
+            _Feed(source, share, self._boundary_limits(source) if exact else (), taught)
+            for source, (share, exact, taught) in zip(sources, mix, strict=True)
+        ]
+        self.appearance = Appearance(settings, labels)
 
-    def __getitem__(self, index: int) -> Crop:
-        rng = np.random.default_rng([self.recipe.seed, index])
-        settings, loss = self.recipe.augmentation, self.recipe.loss
-        source = self.sources[_choose(np.array([source.share for source in self.sources]), rng)]
-        # The teacher's small classes are too unreliable to seek out.
-        rare = source in self.labelled and rng.random() < settings.rare_crops
-        sample, centre_class = source.draw_rare(rng) if rare else (source.draw(rng), None)
-        rgb, ids = sample.read()
-        if rng.random() < settings.paste:
-            self._paste_objects(rgb, ids, rng)
-        rgb, ids = change_appearance(rgb, ids, settings, rng)
+        def marking(names: list[str]) -> Mask:
+            labels.classes.channels(names)
+            return labels.within(*names)
 
-        to_crop = self._placement(ids, centre_class, rng)
-        rgb = cv2.warpAffine(rgb, to_crop, settings.crop, flags=cv2.INTER_LINEAR, borderValue=_PADDING_COLOUR)
-        stride = loss.label_stride
-        to_labels = (to_crop - [0, 0, (stride - 1) / 2]) / stride
-        label_size = (settings.crop[0] // stride, settings.crop[1] // stride)
-        ids = cv2.warpAffine(ids, to_labels, label_size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
-        if loss.kind == "boundary":
-            weights = boundary_weights(ids, [distance / stride for distance in loss.boundary_distances])
-        else:
-            weights = (ids != UNKNOWN).astype(np.uint8)
-        return torch.from_numpy(rgb), torch.from_numpy(ids), torch.from_numpy(weights)
+        self.tracks = TrackLayer(settings.tracks, labels, data_root) if settings.tracks else None
+        self.crowd = None
+        if settings.bystanders:
+            person = labels.named([settings.bystanders.person])
+            self.crowd = Crowd(self.labelled, person, marking([settings.bystanders.floor]))
+        self.objects = marking(settings.paste_classes if settings.paste else [])
+        self.rare = marking(settings.rare_classes or labels.classes.universal)
+        self.class_weights = np.ones(256, np.float32)
+        for name, weight in recipe.loss.class_weights.items():
+            self.class_weights[marking([name]) > 0] = weight
+        if settings.roulette or (settings.jitter == "thesis" and settings.rare_crops):
+            # Counted here, so that each loader process need not.
+            self.wheels = [feed.source.object_rarity.sum(1) for feed in self.feeds]
 
-    def _paste_objects(self, rgb: Pixels, ids: Mask, rng: Generator) -> None:
-        """Objects keep their height in the picture, so their size still suits their distance."""
-        sample, class_id = self.labelled[rng.integers(len(self.labelled))].draw_rare(rng)
-        shift = np.array([[1, 0, rng.uniform(-0.3, 0.3) * ids.shape[1]], [0, 1, 0]])
-        donor_rgb, donor_ids = sample.read()
-        shift[:, :2] *= ids.shape[0] / donor_ids.shape[0]
-        size = (ids.shape[1], ids.shape[0])
-        donor_ids = cv2.warpAffine(donor_ids, shift, size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
-        chosen = [c for c in _OBJECTS if c == class_id or rng.random() < 0.3]
-        where = cv2.LUT(donor_ids, np.isin(np.arange(256), chosen).astype(np.uint8))
-        cv2.copyTo(cv2.warpAffine(donor_rgb, shift, size), where, rgb)
-        cv2.copyTo(donor_ids, where, ids)
+    def _boundary_limits(self, source: Source) -> tuple[float, ...]:
+        loss = self.recipe.loss
+        if loss.kind != "boundary":
+            return ()
+        if loss.boundary_distances == "measured":
+            return calibrate_boundaries(source.masks_at(self.recipe.network.size, _MASKS_TO_MEASURE))
+        return loss.boundary_distances
 
-    def _placement(self, ids: Mask, centre_class: int | None, rng: Generator) -> Floats:
-        """The affine map from the picture to the crop: flip, zoom, stretch, roll and position."""
+    def __getitem__(self, number: int) -> Crop:
+        rng = np.random.default_rng([self.recipe.seed, number])
         settings, native = self.recipe.augmentation, self.recipe.network.size
-        picture, crop = np.array(ids.shape[::-1]), np.array(settings.crop)
-        zoom = math.sqrt(native[0] * native[1] / ids.size) * math.exp(rng.uniform(*sorted(np.log(settings.zoom))))
-        scale = zoom * _MAX_STRETCH ** (rng.uniform(-0.5, 0.5) * np.array([1, -1]))
-        half = np.minimum(crop / scale, picture) / 2
-        # Drawing from beyond the valid range and clipping shows the picture's edges as often as its middle.
-        centre = rng.uniform(half / 2, picture - half / 2)
-        if centre_class is not None and (places := np.flatnonzero(ids == centre_class)).size:
-            centre = np.array(divmod(rng.choice(places), ids.shape[1])[::-1]) + rng.uniform(-0.6, 0.6, 2) * half
-        centre = np.clip(centre, half, picture - half)
-        roll = math.radians(rng.uniform(-_MAX_ROLL_DEGREES, _MAX_ROLL_DEGREES)) * (rng.random() < 0.5)
-        rotation = np.array([[math.cos(roll), -math.sin(roll)], [math.sin(roll), math.cos(roll)]])
-        linear = rotation * scale * [rng.choice([-1, 1]), 1]
-        return np.column_stack([linear, (crop - 1) / 2 - linear @ (centre - 0.5)])
+        span = self.spans[bisect_right([span.first_crop for span in self.spans], number) - 1]
+        feed, index, sought = self._draw(rng)
+        rgb, ids = self._change(*feed.source.read(index), rng)
+        if settings.jitter == "thesis":
+            to_crop, smoothing = place_as_thesis(ids, sought, native, span, rng), cv2.INTER_CUBIC
+        else:
+            to_crop, smoothing = place_freely(ids, sought, native, span, settings.stretch, rng), cv2.INTER_LINEAR
+        rgb = cv2.warpAffine(rgb, to_crop, span.crop, flags=smoothing, borderValue=_PADDING_COLOUR)
+        stride = self.recipe.loss.label_stride
+        to_labels = (to_crop - [0, 0, (stride - 1) / 2]) / stride
+        label_size = (span.crop[0] // stride, span.crop[1] // stride)
+        ids = cv2.warpAffine(ids, to_labels, label_size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
+        weights = boundary_weights(ids, [limit / stride for limit in feed.limits]) if feed.limits else ids != UNKNOWN
+        return (
+            torch.from_numpy(rgb),
+            torch.from_numpy(ids),
+            torch.from_numpy(weights * cv2.LUT(ids, self.class_weights)),
+        )
+
+    def _draw(self, rng: Generator) -> tuple[_Feed, int, int | None]:
+        """A feed, one of its samples, and perhaps a label that the crop should show."""
+        settings = self.recipe.augmentation
+        which = choose(np.array([feed.share for feed in self.feeds]), rng)
+        feed, source = self.feeds[which], self.feeds[which].source
+        # The teacher's small classes are too unreliable to seek out.
+        rare = not feed.taught and rng.random() < settings.rare_crops
+        if rare and settings.jitter == "free":
+            return feed, *source.draw_rare(self.rare, rng)
+        roulette = settings.roulette and self.wheels[which].any()
+        index = choose(self.wheels[which], rng) if roulette else int(rng.integers(len(source.samples)))
+        if rare and (rarity := source.object_rarity[index] * self.rare).any():
+            return feed, index, choose(rarity, rng)
+        return feed, index, None
+
+    def _change(self, rgb: Pixels, ids: Mask, rng: Generator) -> tuple[Pixels, Mask]:
+        settings = self.recipe.augmentation
+        if self.tracks:
+            rgb, ids = self.tracks(rgb, ids, rng)
+        if rng.random() < settings.paste:
+            paste_objects(rgb, ids, self.labelled[rng.integers(len(self.labelled))], self.objects, rng)
+        if self.crowd and settings.bystanders and rng.random() < settings.bystanders.probability:
+            self.crowd.stand_on_floor(rgb, ids, rng)
+        return self.appearance(rgb, ids, rng)

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +11,23 @@ from torch import Tensor, nn
 
 from seg_core import __version__
 from seg_core.arrays import Pixels
-from seg_core.datasets.taxonomy import CAMVID
 from seg_core.errors import SegError
 from seg_core.files import staged_file
-from seg_core.graphs.model_file import FORMAT_VERSION, INPUT, OUTPUT, ClassInfo, ModelInfo, describe
+from seg_core.graphs.editing import Graph
+from seg_core.graphs.model_file import FORMAT_VERSION, INPUT, OUTPUT, ModelInfo, describe
 from seg_core.inference.sizes import resize_frame
 from seg_core.progress import track
 from seg_core.recordings.images import list_images, read_rgb
-from seg_core.training.checkpoint import Checkpoint, save_checkpoint
+from seg_core.training.checkpoint import SUFFIX, Checkpoint, save_checkpoint
+from seg_core.training.data import choose_calibration, training_pictures
 from seg_core.training.folding import fold_batch_norms
 from seg_core.training.quantise import quantise
 from seg_core.training.recipe import Recipe
+from seg_core.training.run_folder import CALIBRATION
+from seg_core.training.sources import open_split
 
 OPSET, IR_VERSION = 17, 8
 """The newest that TensorRT 8.5 reads."""
-CALIBRATION_PICTURES = 48
 
 
 class _FromBytes(nn.Module):
@@ -64,55 +65,64 @@ def to_onnx(network: nn.Module, num_classes: int) -> onnx.ModelProto:
     return model
 
 
-def calibration_folders(recipe: Recipe, data_root: Path) -> list[tuple[Path, float]]:
-    """The folders that the recipe trains on, with their shares."""
-    taught = recipe.teacher.folders if recipe.teacher else []
-    folders = [(data_root / split.root / split.split, split.share) for split in recipe.train]
-    return folders + [(data_root / folder.images, folder.share) for folder in taught]
+def collapse_graph(model: onnx.ModelProto, groups: list[list[int]]) -> None:
+    """Make each output channel the log-sum-exp of a group of channels, so that their probabilities add up."""
+    if all(len(group) == 1 for group in groups):
+        return
+    graph, make_node = Graph(model), onnx.helper.make_node
+    graph.producer[OUTPUT].output[0] = "universal"
+    sums = [f"collapsed/{index}" for index in range(len(groups))]
+    for name, group in zip(sums, groups, strict=True):
+        channels = graph.store(f"{name}/channels", np.array(group, np.int64))
+        parts = f"{name}/parts" if len(group) > 1 else name
+        graph.proto.node.append(make_node("Gather", ["universal", channels], [parts], axis=1))
+        if len(group) > 1:
+            graph.proto.node.append(make_node("ReduceLogSumExp", [parts], [name], axes=[1]))
+    graph.proto.node.append(make_node("Concat", sums, [OUTPUT], axis=1))
+    graph.proto.output[0].type.tensor_type.shape.dim[1].dim_value = len(groups)
 
 
-def _calibration_pictures(folders: list[tuple[Path, float]], recipe: Recipe) -> list[Pixels]:
-    total = sum(share for _, share in folders)
-    chosen = []
-    for folder, share in folders:
-        paths = list_images(folder)
-        count = min(len(paths), max(1, round(CALIBRATION_PICTURES * share / total)))
-        chosen += [paths[index] for index in np.linspace(0, len(paths) - 1, count).astype(int)]
-    return [resize_frame(read_rgb(path), recipe.network.size) for path in chosen]
+def find_calibration(recipe: Recipe, checkpoint: Path, folder: Path | None, data_root: Path) -> list[Path]:
+    """From `folder`, or else what the run kept, or else the recipe's training data."""
+    kept = checkpoint.with_name(CALIBRATION)
+    if folder or kept.is_dir():
+        return choose_calibration([(list_images(folder or kept), 1)])
+    splits = [open_split(split, data_root) for split in recipe.train]
+    return choose_calibration(training_pictures(recipe, splits, data_root))
 
 
-def weights_path(model_path: Path) -> Path:
-    return model_path.with_suffix(".safetensors")
-
-
-def export(checkpoint: Checkpoint, calibration: list[tuple[Path, float]], path: Path) -> None:
+def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
     """Write the model file, and beside it the weights to fine-tune from."""
-    recipe = checkpoint.recipe
-    pictures = _calibration_pictures(calibration, recipe)
+    recipe, classes, lineage = checkpoint.recipe, checkpoint.classes, checkpoint.run.lineage
+    pictures: list[Pixels] = [resize_frame(read_rgb(picture), recipe.network.size) for picture in calibration]
     # Half-precision kernels halve the second file. Both files take the rounded values, so they agree exactly.
-    weights = {name: value.half() if value.ndim == 4 else value for name, value in checkpoint.weights.items()}
+    final = checkpoint.averaged or checkpoint.weights
+    weights = {name: value.half() if value.ndim == 4 else value for name, value in final.items()}
     if not all(value.isfinite().all() for value in weights.values()):
         raise SegError(f"The weights of '{recipe.name}' are not all finite. Train again with a lower learning rate.")
-    checkpoint = replace(checkpoint, weights=weights, optimizer={})
-    model = quantise(to_onnx(checkpoint.network(), len(CAMVID.names)), track(pictures, "Calibrating"))
-    classes = enumerate(zip(CAMVID.names, CAMVID.colours, strict=True))
+    checkpoint = Checkpoint(checkpoint.run, checkpoint.step, weights)
+    model = quantise(to_onnx(checkpoint.network(), len(classes.universal)), track(pictures, "Calibrating"))
+    collapse_graph(model, classes.groups)
+    provenance = {
+        "network": f"{recipe.network.name}, decoder width {recipe.network.decoder_width}",
+        "trained": f"{checkpoint.step} of {checkpoint.run.steps} steps",
+        "learned from": ", ".join(lineage.learned_from),
+        "calibrated": f"{len(pictures)} pictures",
+        "exported by": f"seg_ros {__version__}",
+    }
     info = ModelInfo(
         format_version=FORMAT_VERSION,
         task="segmentation",
         name=recipe.name,
-        classes=[ClassInfo(id=index, name=name, colour=colour) for index, (name, colour) in classes],
+        classes=classes.described,
+        void=bool(classes.void),
         native_size=recipe.network.size,
-        trained_on=[f"{split.root.name}/{split.split}" for split in recipe.train],
-        provenance={
-            "network": f"{recipe.network.name}, decoder width {recipe.network.decoder_width}",
-            "trained": f"{checkpoint.step} of {recipe.schedule.steps} steps, {recipe.schedule.batch} crops each",
-            "calibrated": f"{len(pictures)} pictures",
-            "exported by": f"seg_ros {__version__}",
-        },
-        credits=recipe.credits,
-        terms=recipe.terms,
+        trained_on=lineage.trained_on,
+        provenance={name: text for name, text in provenance.items() if text},
+        credits=lineage.credits,
+        terms=" ".join(lineage.terms) or recipe.terms,
     )
     describe(model, info)
     with staged_file(path) as staged:
         staged.write_bytes(model.SerializeToString())
-        save_checkpoint(checkpoint, weights_path(path))
+        save_checkpoint(checkpoint, path.with_suffix(SUFFIX))

@@ -1,156 +1,147 @@
 """The training loop. Run again with the same recipe and folder, it continues from its last checkpoint."""
 
-import hashlib
-import math
+import os
 import time
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from pathlib import Path
 
-import torch
-from filelock import FileLock, Timeout
+import cv2
 from torch.utils.data import DataLoader
 
-from seg_core.arrays import Mask, Pixels, size_of
-from seg_core.datasets.camvid import Sample, open_split
-from seg_core.datasets.taxonomy import CAMVID
 from seg_core.errors import SegError
-from seg_core.evaluation.confusion import evaluate
-from seg_core.inference.decode import decode_mask
-from seg_core.inference.sizes import fit_size, resize_frame
-from seg_core.models import SwiftNet
 from seg_core.progress import console, track
-from seg_core.recordings.images import list_images
-from seg_core.training.checkpoint import Checkpoint, build_network, load_checkpoint, save_checkpoint
-from seg_core.training.crops import Crops, Source
-from seg_core.training.depthwise import speed_up_depthwise
-from seg_core.training.device import autocast, training_device
-from seg_core.training.losses import segmentation_loss
-from seg_core.training.recipe import Recipe, Schedule
-from seg_core.training.teacher import teach
+from seg_core.training import run_folder
+from seg_core.training.checkpoint import Checkpoint, Run, find_checkpoint, save_checkpoint
+from seg_core.training.crops import Crop, Crops
+from seg_core.training.data import Data, OpenData, choose_calibration
+from seg_core.training.device import (
+    first_process_first,
+    joined_processes,
+    process_count,
+    rank,
+    training_device,
+    wait_for_all,
+)
+from seg_core.training.journal import Journal
+from seg_core.training.learner import Learner
+from seg_core.training.recipe import Recipe
+from seg_core.training.stages import Span, plan_spans
+from seg_core.training.starting import first_checkpoint, inherit_lineage, shared_channels
+from seg_core.training.validation import predictor
 
-CHECKPOINT_NAME = "checkpoint.safetensors"
-_FINAL_LEARNING_RATE = 1e-6
-_MAX_GRADIENT_NORM = 10.0
 
-
-def train(recipe: Recipe, data_root: Path, output: Path, stop_after: int | None = None) -> Path:
-    """Train to the end of the schedule, or to step `stop_after`. Returns the checkpoint's path."""
-    splits = [open_split(data_root / split.root, split.split) for split in recipe.train]
-    validation = open_split(data_root / recipe.validation.root, recipe.validation.split) if recipe.validation else []
-    labelled = [Source(samples, split.share) for samples, split in zip(splits, recipe.train, strict=True)]
-    folders = recipe.teacher.folders if recipe.teacher else []
-    pictures = [sample.image for samples in splits for sample in samples]
-    _check_validation(validation, pictures + [p for folder in folders for p in list_images(data_root / folder.images)])
-    path = output / CHECKPOINT_NAME
-    # A run that failed before doing any work must not block its corrected recipe.
-    started = path.exists() and (load_checkpoint(path).step > 0 or (output / "teacher").exists())
-    first = None if started else _first_checkpoint(recipe)
-    output.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(output / ".lock", timeout=0):
-            if first:
-                save_checkpoint(first, path)
-            checkpoint = load_checkpoint(path)
-            if checkpoint.recipe != recipe:
+def train(
+    recipe: Recipe, data_root: Path, output: Path, stop_after: int | None = None, workers: int | None = None
+) -> Checkpoint:
+    """Train to the end of the schedule, or to step `stop_after`."""
+    start = find_checkpoint(recipe.start_from) if recipe.start_from else None
+    mentor = find_checkpoint(recipe.distillation.model) if recipe.distillation else None
+    console.quiet = rank() > 0
+    opened = OpenData(recipe, data_root, start.classes if start else None)
+    classes = opened.labels.classes
+    if mentor and len(shared_channels(classes, mentor.classes)) < 2:
+        raise SegError(f"'{mentor.recipe.name}' shares fewer than two classes with this model. Distil another one.")
+    spans = plan_spans(recipe, sum(len(paths) for paths, _ in opened.pictures))
+    _check_batches(spans, recipe.schedule.accumulate)
+    lineage = inherit_lineage(recipe, [parent for parent in (start, mentor) if parent])
+    run = Run(recipe=recipe, classes=classes, lineage=lineage, steps=spans[-1].steps.stop, data_digest=None)
+    path = output / run_folder.CHECKPOINT
+    with joined_processes(), nullcontext() if rank() else run_folder.claim(output):
+        with first_process_first():
+            if rank() and not path.exists():
+                raise SegError(f"This machine cannot see {path}. Give an output folder that all machines share.")
+            checkpoint = run_folder.earlier_work(output)
+            if checkpoint and not _same_recipe(checkpoint, recipe):
                 raise SegError(f"{output} holds a run of a different recipe. Choose another output folder.")
-            taught_samples = teach(recipe, splits[0], data_root, output / "teacher")
-            taught = [Source(samples, folder.share) for samples, folder in zip(taught_samples, folders, strict=True)]
-            last_step = min(stop_after or recipe.schedule.steps, recipe.schedule.steps)
-            _run(checkpoint, Crops(labelled, taught, recipe), validation, last_step, path)
-    except Timeout:
-        raise SegError(f"Another run is training in {output}. Wait for it, or choose another folder.") from None
-    return path
+            if not checkpoint:
+                checkpoint = first_checkpoint(run, start)
+                if not rank():
+                    save_checkpoint(checkpoint, path)
+            data = opened.label(output)
+            if checkpoint.step and (checkpoint.run.data_digest or data.digest()) != data.digest():
+                raise SegError(f"The pictures or labels have changed since the run in {output}. Choose another folder.")
+            if not rank():
+                run_folder.keep_for_calibration(choose_calibration(opened.pictures), recipe.network.size, output)
+        crops = Crops(recipe, data.labels, data.training, spans, data_root)
+        learner = Learner(checkpoint, data.labels, mentor)
+        learner.run = checkpoint.run.model_copy(update={"data_digest": data.digest()})
+        steps = range(checkpoint.step, min(stop_after or run.steps, run.steps))
+        console.print(opened.describe())
+        _run(learner, _batches(crops, steps, workers), spans, steps, data, path)
+        wait_for_all()
+    return learner.checkpoint()
 
 
-def _check_validation(validation: list[Sample], training: list[Path]) -> None:
-    def digest(image: Path) -> bytes:
-        return hashlib.sha256(image.read_bytes()).digest()
-
-    for sample in validation:
-        sample.read()
-    held_out = {digest(sample.image): sample.image for sample in validation}
-    for image in training if held_out else ():
-        if twin := held_out.get(digest(image)):
-            raise SegError(f"{twin} is validated on and also trained on ({image}). Separate the splits.")
+def _check_batches(spans: list[Span], accumulate: int) -> None:
+    parts = process_count() * accumulate
+    for span in spans:
+        if span.batch % parts or span.batch < 2 * parts:
+            raise SegError(
+                f"A batch of {span.batch} cannot be shared by {process_count()} processes in {accumulate} passes. "
+                f"Make it a multiple of {parts}, and at least {2 * parts}."
+            )
 
 
-def _first_checkpoint(recipe: Recipe) -> Checkpoint:
-    torch.manual_seed(recipe.seed)
-    return Checkpoint(recipe, 0, build_network(recipe, recipe.network.pretrained).state_dict(), {})
+def _same_recipe(checkpoint: Checkpoint, recipe: Recipe) -> bool:
+    # The recipe of a format 1 run has no `taps`: the checkpoint supplies it.
+    unsaid = {"network": {"taps"}} if "taps" not in recipe.network.model_fields_set else {}
+    return checkpoint.recipe.model_dump(exclude=unsaid) == recipe.model_dump(exclude=unsaid)
 
 
-def _make_optimizer(network: SwiftNet, checkpoint: Checkpoint) -> torch.optim.AdamW:
-    schedule = checkpoint.recipe.schedule
-    groups = [
-        {
-            "params": [p for name, p in network.named_parameters() if name.startswith("encoder.") == in_encoder],
-            "peak": schedule.learning_rate * factor,
-        }
-        for in_encoder, factor in ((True, schedule.encoder_factor), (False, 1))
-    ]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True)
-    parameters = [p for group in optimizer.param_groups for p in group["params"]]
-    for key, saved in checkpoint.optimizer.items():
-        index, name = key.split(".")
-        parameter = parameters[int(index)]
-        # The fused update walks memory directly, so the moments need their parameter's layout.
-        restored = torch.empty_like(parameter).copy_(saved) if saved.ndim else saved.to(parameter.device)
-        optimizer.state[parameter][name] = restored
-    return optimizer
+def _span_of(step: int, spans: list[Span]) -> Span:
+    return next(span for span in spans if step in span.steps)
 
 
-def learning_rate(peak: float, step: int, schedule: Schedule) -> float:
-    """Linear warm-up and cosine annealing."""
-    cosine = (1 + math.cos(math.pi * step / schedule.steps)) / 2
-    warmup = min(1, (step + 1) / (schedule.warmup_steps + 1))
-    return warmup * (_FINAL_LEARNING_RATE + (peak - _FINAL_LEARNING_RATE) * cosine)
+class _Shares:
+    """This process's crop numbers, step by step."""
+
+    def __init__(self, spans: list[Span], steps: range) -> None:
+        self.spans, self.steps = spans, steps
+
+    def __iter__(self) -> Iterator[list[int]]:
+        for step in self.steps:
+            yield list(_span_of(step, self.spans).crop_numbers(step)[rank() :: process_count()])
 
 
-def _run(checkpoint: Checkpoint, crops: Crops, validation: list[Sample], last_step: int, path: Path) -> None:
-    recipe, schedule, device = checkpoint.recipe, checkpoint.recipe.schedule, training_device()
-    network = checkpoint.network().train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if device.type == "cpu":
-        speed_up_depthwise(network)
-    optimizer = _make_optimizer(network, checkpoint)
-    numbers = range(checkpoint.step * schedule.batch, last_step * schedule.batch)
-    # On a CPU, loader processes would only take cores from the network.
-    workers = torch.get_num_threads() if device.type == "cuda" else 0
-    batches = track(
-        DataLoader(crops, schedule.batch, sampler=numbers, num_workers=workers), "Training", last_step, checkpoint.step
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(1)
+
+
+def _batches(crops: Crops, steps: range, workers: int | None) -> DataLoader[Crop]:
+    on_gpu = training_device().type == "cuda"
+    if workers is None:
+        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        # On a CPU, a crop costs a fifth of what the network spends on it, and both take the same cores.
+        workers = min(16, cores - 1 if on_gpu else cores // 4)
+    shares = _Shares(crops.spans, steps)
+    return DataLoader(
+        crops, batch_sampler=shares, num_workers=max(0, workers), worker_init_fn=_one_thread, pin_memory=on_gpu
     )
-    losses, started = [], time.perf_counter()
-    for step, batch in enumerate(batches, checkpoint.step + 1):
-        torch.manual_seed(recipe.seed + step)  # For encoders with dropout.
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(group["peak"], step - 1, schedule)
-        optimizer.zero_grad()
-        rgb, ids, weights = (tensor.to(device) for tensor in batch)
-        with autocast():
-            logits = network(rgb.permute(0, 3, 1, 2).float())
-        loss = segmentation_loss(logits, ids, weights, recipe.loss)
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM).isfinite():
-            raise SegError(f"Training diverged at step {step}. Lower schedule.learning_rate and start a new run.")
-        optimizer.step()
-        losses.append(loss.item())
-        if step % schedule.checkpoint_every == 0 or step == last_step:
-            state = optimizer.state_dict()["state"]
-            moments = {f"{index}.{name}": value for index in state for name, value in state[index].items()}
-            save_checkpoint(Checkpoint(recipe, step, network.state_dict(), moments), path)
-            rate = len(losses) * schedule.batch / (time.perf_counter() - started)
-            console.print(f"step {step}/{schedule.steps}: loss {sum(losses) / len(losses):.3f}, {rate:.1f} crops/s")
-            losses, started = [], time.perf_counter()
-        if validation and (step % schedule.validate_every == 0 or step == schedule.steps):
-            console.print(f"step {step}/{schedule.steps}: validation mIoU {_validate(network, validation, recipe):.1f}")
 
 
-def _validate(network: SwiftNet, samples: list[Sample], recipe: Recipe) -> float:
-    def predict(rgb: Pixels) -> Mask:
-        image = torch.from_numpy(resize_frame(rgb, fit_size(size_of(rgb), recipe.network.size)))
-        with torch.no_grad(), autocast():
-            logits = network(image[None].permute(0, 3, 1, 2).float().to(training_device()))
-        return decode_mask(logits[0].float().contiguous().cpu().numpy(), size_of(rgb))[0]
-
-    network.eval()
-    miou = evaluate(predict, samples, CAMVID.names).miou
-    network.train()
-    return miou
+def _run(learner: Learner, batches: DataLoader[Crop], spans: list[Span], steps: range, data: Data, path: Path) -> None:
+    run, schedule = learner.run, learner.run.recipe.schedule
+    if rank():
+        for batch in batches:
+            learner.learn(batch, _span_of(learner.step, spans))
+        return
+    with closing(Journal(path.parent, data.labels, steps.start, run.steps)) as journal:
+        asked = time.perf_counter()
+        for batch in track(batches, "Training", steps.stop, steps.start):
+            span, received = _span_of(learner.step, spans), time.perf_counter()
+            loss, step = learner.learn(batch, span), learner.step
+            journal.record(
+                step, loss, learner.learning_rate, span.batch, received - asked, time.perf_counter() - received
+            )
+            # Before the checkpoint, so that a run killed here still reports its last scores when resumed.
+            if step % schedule.validate_every == 0 or step == run.steps:
+                network = learner.checkpoint().network().to(training_device())
+                predict = predictor(network, run.classes, run.recipe.network.size)
+                journal.show(step, predict, data.validation or data.training)
+                if data.validation:
+                    journal.score(step, predict, data.validation)
+            if step % schedule.checkpoint_every == 0 or step == steps.stop:
+                save_checkpoint(learner.checkpoint(), path)
+                journal.summarise(step)
+            asked = time.perf_counter()

@@ -17,19 +17,21 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seg_core.arrays import UNKNOWN, Mask, Pixels, Size, size_of
-from seg_core.datasets.camvid import Sample, pair_folders
-from seg_core.datasets.taxonomy import CAMVID
+from seg_core.datasets.dataset import Sample
+from seg_core.datasets.masks import mask_sample
+from seg_core.datasets.taxonomy import Taxonomy
 from seg_core.errors import SegError
 from seg_core.files import staged_file
 from seg_core.frames.codecs import encode_png
 from seg_core.inference.sizes import fit_size
 from seg_core.progress import track
 from seg_core.recordings.images import by_stem, list_images, read_rgb
-from seg_core.training.appearance import change_appearance
+from seg_core.training.appearance import Appearance
+from seg_core.training.classes import Classes, Labels
 from seg_core.training.device import autocast, training_device
-from seg_core.training.recipe import Recipe, TaughtFolder, Teacher
+from seg_core.training.recipe import Recipe, Split, TaughtFolder, Teacher
+from seg_core.training.sources import OpenSplit, Source
 
-_CLASSES = len(CAMVID.names)
 _SUBCELLS = 3  # The head predicts this many cells along each side of a patch.
 
 
@@ -54,12 +56,15 @@ class _FrozenEncoder:
         return torch.cat(layers, dim=1).half()
 
 
-def _fit_head(encoder: _FrozenEncoder, labelled: list[Sample], settings: Teacher, recipe: Recipe) -> nn.Module:
-    rng = np.random.default_rng(recipe.seed)
+def _fit_head(
+    encoder: _FrozenEncoder, labelled: Source, labels: Labels, settings: Teacher, recipe: Recipe
+) -> nn.Module:
+    rng, change = np.random.default_rng(recipe.seed), Appearance(recipe.augmentation, labels)
+    classes = len(labels.classes.universal)
     examples = []
-    for index in track(np.linspace(0, len(labelled) - 1, settings.examples).astype(int), "Teacher: features"):
-        rgb, ids = labelled[index].read()
-        rgb, ids = change_appearance(rgb, ids, recipe.augmentation, rng)
+    for index in track(np.linspace(0, len(labelled.samples) - 1, settings.examples).astype(int), "Teacher: features"):
+        rgb, ids = change(*labelled.read(index), rng)
+        ids[ids >= classes] = UNKNOWN  # The head learns from the labels that name one class.
         if rng.random() < 0.5:
             rgb, ids = cv2.flip(rgb, 1), cv2.flip(ids, 1)
         features = encoder(rgb)
@@ -70,7 +75,7 @@ def _fit_head(encoder: _FrozenEncoder, labelled: list[Sample], settings: Teacher
         nn.Dropout2d(0.3),
         nn.Conv2d(examples[0][0].shape[1], 128, 1),
         nn.GELU(),
-        nn.Conv2d(128, _CLASSES * _SUBCELLS**2, 3, padding=1, padding_mode="replicate"),
+        nn.Conv2d(128, classes * _SUBCELLS**2, 3, padding=1, padding_mode="replicate"),
         nn.PixelShuffle(_SUBCELLS),
     ).to(training_device())
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
@@ -94,34 +99,38 @@ def _label(logits: Tensor, size: Size, permitted: Tensor | None, min_confidence:
     return torch.where(confidence >= min_confidence, ids, UNKNOWN).byte().numpy()
 
 
-def _permitted_classes(folder: TaughtFolder) -> Tensor:
+def _permitted_classes(folder: TaughtFolder, classes: Classes) -> Tensor:
     """C x 256: whether a class may stand where the coarse mask has an id."""
-    table = torch.ones(_CLASSES, 256, dtype=torch.bool)
+    table = torch.ones(len(classes.universal), 256, dtype=torch.bool)
     for coarse_id, names in folder.allowed.items():
         table[:, coarse_id] = False
-        table[[CAMVID.id_of(name) for name in names], coarse_id] = True
+        table[classes.channels(names), coarse_id] = True
     return table
 
 
-def teach(recipe: Recipe, labelled: list[Sample], data_root: Path, output: Path) -> list[list[Sample]]:
-    """The samples of each of the teacher's folders. Masks that `output` holds already are kept."""
+def teach(recipe: Recipe, labelled: Source, labels: Labels, data_root: Path, output: Path) -> list[OpenSplit]:
+    """Each of the teacher's folders, labelled. Masks that `output` holds already are kept."""
     if recipe.teacher is None:
         return []
-    taught: list[list[Sample]] = []
-    missing: list[tuple[Sample, Sample | None, Tensor]] = []
+    universal = Taxonomy.from_names(labels.classes.universal)
+    taught: list[OpenSplit] = []
+    missing: list[tuple[Sample, Path | None, Tensor]] = []
     for index, folder in enumerate(recipe.teacher.folders):
-        images, table = data_root / folder.images, _permitted_classes(folder)
-        coarse = {s.image: s for s in pair_folders(images, data_root / folder.labels)} if folder.labels else {}
-        named = by_stem(list_images(images))
-        taught.append([Sample(path, output / str(index) / f"{stem}.png") for stem, path in named.items()])
-        missing += [(sample, coarse.get(sample.image), table) for sample in taught[-1] if not sample.label.exists()]
+        named, table = by_stem(list_images(data_root / folder.images)), _permitted_classes(folder, labels.classes)
+        samples = [mask_sample(named[stem], output / str(index) / f"{stem}.png", len(table)) for stem in named]
+        taught.append(OpenSplit(Split(root=folder.images, split="all"), universal, samples))
+        for sample in samples:
+            coarse = data_root / folder.labels / sample.label.name if folder.labels else None
+            if coarse and not coarse.is_file():
+                raise SegError(f"{sample.image} has no label. Add {coarse}, or remove the picture.")
+            missing += [] if sample.label.exists() else [(sample, coarse, table)]
     if missing:
         torch.manual_seed(recipe.seed)
         encoder = _FrozenEncoder(recipe.teacher, recipe.network.size)
-        head = _fit_head(encoder, labelled, recipe.teacher, recipe)
-        for sample, coarse_sample, table in track(missing, "Teacher: masks"):
-            if coarse_sample:
-                rgb, coarse_ids = coarse_sample.read_unchanged()
+        head = _fit_head(encoder, labelled, labels, recipe.teacher, recipe)
+        for sample, coarse, table in track(missing, "Teacher: masks"):
+            if coarse:
+                rgb, coarse_ids = mask_sample(sample.image, coarse, UNKNOWN).read()
                 permitted = table[:, torch.from_numpy(coarse_ids).long()]
             else:
                 rgb, permitted = read_rgb(sample.image), None

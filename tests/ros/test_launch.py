@@ -24,7 +24,7 @@ def test_row_4_diagnostics_say_why_nothing_arrives(tmp_path):
     with Stack(tmp_path, image="front/raw", backend="onnxruntime", threads=1, sorce="demo") as stack:
         report = stack.until_report(f"No publisher on {stack.namespace}/front/raw")
         assert report.level == DiagnosticStatus.ERROR
-        assert [values(report)[key] for key in ("model", "backend", "precision")] == ["street", "onnxruntime", "int8"]
+        assert [values(report)[key] for key in ("model", "backend", "precision")] == ["tram", "onnxruntime", "int8"]
         with stack.camera(topic="front/raw"):
             assert "fastdds-udp.xml" in stack.until_report("but no data").message
         with stack.camera(CameraInfo, "front/raw/compressed"):
@@ -38,7 +38,7 @@ def test_source_demo_gives_masks_and_stops_cleanly(tmp_path):
         stack.until(lambda: len(masks) > 20 and infos)
         stack.until(lambda: stack.reports and int(values(stack.reports[-1])["masks_published"]) > 20)
         assert pixels(masks[-1]).shape == (infos[-1].height, infos[-1].width) == (540, 960)
-        assert np.mean(pixels(masks[-1])[-50:, 300:660] == 3) > 0.9
+        assert np.mean(np.isin(pixels(masks[-1])[-50:, 300:660], [3, 11])) > 0.9
     assert stack.log.count("finished cleanly") == 2
     assert "Traceback" not in stack.log
 

@@ -20,7 +20,8 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import LabelInfo
 
-from seg_core.datasets.camvid import open_split
+from seg_core import Segmenter
+from seg_core.datasets.layouts import open_dataset
 from seg_core.datasets.taxonomy import CAMVID
 from seg_core.evaluation.confusion import Confusion
 from seg_core.frames.encodings import ENCODINGS
@@ -38,30 +39,35 @@ def tram(tmp_path_factory):
         yield stack
 
 
+@pytest.fixture(scope="module")
+def model():
+    return Segmenter("tram")
+
+
 @pytest.fixture
 def camera(tram):
     with tram.camera(topic="camera/image_raw") as publisher:
         yield publisher
 
 
-def test_camvid_frames_give_accurate_masks_with_their_headers(tram, camera, data, street):
+def test_camvid_frames_give_accurate_masks_with_their_headers(tram, camera, data, model):
     confusion = Confusion(CAMVID.names)
-    for sample in open_split(data / "camvid", "test"):
+    for sample in open_dataset(data / "camvid").split("test"):
         rgb, truth = sample.read()
         tram.masks.clear()
         # An answer counts only if it carries the frame's stamp and frame_id.
         (mask,) = tram.exchange(camera, as_message(encode(rgb, "bgr8")), tram.masks)
         assert (mask.encoding, mask.width, mask.height, mask.step) == ("mono8", 480, 360, 480)
         confusion.add(truth, pixels(mask))
-    assert np.array_equal(pixels(mask), street(rgb).mask)
+    assert np.array_equal(pixels(mask), model(rgb).mask)
     assert confusion.miou >= 65
 
 
-def test_rows_13_to_17_every_encoding_with_padded_rows(tram, camera, picture, street):
+def test_rows_13_to_17_every_encoding_with_padded_rows(tram, camera, picture, model):
     for encoding in ENCODINGS:
         raw = encode(picture, encoding, padding=5, big_endian=True)
         (mask,) = tram.exchange(camera, as_message(raw), tram.masks)
-        assert np.array_equal(pixels(mask), street(raw.to_rgb(Sensor())).mask), encoding
+        assert np.array_equal(pixels(mask), model(raw.to_rgb(Sensor())).mask), encoding
 
 
 def test_row_14_bad_frames_are_dropped_and_the_node_carries_on(tram, camera, picture):
@@ -82,12 +88,12 @@ def test_row_14_bad_frames_are_dropped_and_the_node_carries_on(tram, camera, pic
 
 
 @pytest.mark.parametrize("topic", ["camera/image_raw/compressed", "camera/image_raw"])
-def test_row_18_a_compressed_camera(tram, picture, street, topic):
+def test_row_18_a_compressed_camera(tram, picture, model, topic):
     png = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
     with tram.camera(CompressedImage, topic) as camera:
         message = CompressedImage(format="rgb8; png compressed bgr8", data=array.array("B", png))
         (mask,) = tram.exchange(camera, message, tram.masks)
-        assert np.array_equal(pixels(mask), street(picture).mask)
+        assert np.array_equal(pixels(mask), model(picture).mask)
 
 
 def test_row_18_colour_stored_as_grey_gets_a_warning(tram, picture):
@@ -117,10 +123,12 @@ def test_rows_2_and_19_large_reliable_frames_all_arrive_and_keep_their_size(tram
     assert pixels(tram.masks[-1]).shape == (1024, 2048)
 
 
-def test_row_20_every_output_for_a_late_subscriber(tram, camera, picture, street):
+def test_row_20_every_output_for_a_late_subscriber(tram, camera, picture, model):
     stored = tram.collect(LabelInfo, "segmentation/label_info", LATCHED)
     (labels,) = tram.until(lambda: stored)
-    assert [(entry.class_id, entry.class_name) for entry in labels.class_map] == list(enumerate(CAMVID.names))
+    assert [(entry.class_id, entry.class_name) for entry in labels.class_map] == list(
+        enumerate([*CAMVID.names, "rail"])
+    )
     topics = ["confidence", "groups/drivable", "groups/person", "overlay"]
     outputs = [tram.collect(Image, f"segmentation/{topic}") for topic in topics]
     outputs.append(tram.collect(CompressedImage, "segmentation/overlay/compressed"))
@@ -130,10 +138,10 @@ def test_row_20_every_output_for_a_late_subscriber(tram, camera, picture, street
         calibration.publish(CameraInfo(width=960, height=720, distortion_model="equidistant"))
         answers = tram.exchange(camera, as_message(encode(rgb, "rgb8")), *outputs, tram.statuses)
     confidence, drivable, person, overlay, preview, info, status = answers
-    expected = street(rgb)
+    expected = model(rgb)
     assert np.array_equal(pixels(confidence), expected.confidence)
-    assert np.array_equal(pixels(drivable), 255 * (expected.mask == 3))
-    assert np.array_equal(pixels(person), 255 * (expected.mask >= 9))
+    assert np.array_equal(pixels(drivable), 255 * np.isin(expected.mask, [3, 11]))
+    assert np.array_equal(pixels(person), 255 * np.isin(expected.mask, [9, 10]))
     assert (overlay.encoding, pixels(overlay).shape) == ("rgb8", rgb.shape)
     assert cv2.imdecode(np.frombuffer(preview.data, np.uint8), cv2.IMREAD_COLOR).shape == (480, 640, 3)
     assert (info.width, info.distortion_model) == (960, "equidistant")
@@ -184,12 +192,12 @@ def test_parameters_are_described_and_refuse_a_change_that_would_do_nothing(tram
     assert not call(SetParameters, "set_parameters", parameters=[change]).results[0].successful
 
 
-def test_the_example_reads_masks_with_cv_bridge(tram, camera, picture, street, bridge):
+def test_the_example_reads_masks_with_cv_bridge(tram, camera, picture, model, bridge):
     path = f"{ROOT / 'tests/forwarded'}:{':'.join(sys.path)}"
     tram.start(ROOT / "examples/road_share.py", "--ros-args", "-r", f"__ns:={tram.namespace}", PYTHONPATH=path)
     frame = as_message(encode(picture, "rgb8"))
     share = tram.until(lambda: re.search(r"road: (\S+)", tram.log), every=0.2, action=lambda: tram.send(camera, frame))
-    assert share[1] == f"{np.mean(street(picture).mask == 3):.1%}"
+    assert share[1] == f"{np.mean(model(picture).mask == 3):.1%}"
 
 
 def test_the_launch_profile_keeps_a_localhost_only_node_on_localhost(tram):

@@ -1,0 +1,3 @@
+extends: single-cross-entropy.yaml
+name: single-boundary
+loss: {kind: boundary, boundary_distances: measured}
