@@ -16,7 +16,7 @@ from seg_core.datasets.benchmarks import VISTAS_NAMES
 from seg_core.datasets.class_files import read_class_file
 from seg_core.datasets.layouts import open_dataset
 from seg_core.datasets.masks import mask_sample
-from seg_core.datasets.taxonomy import CAMVID, CITYSCAPES, ROMB, SAFETRAM, Taxonomy, canonical, same_name
+from seg_core.datasets.taxonomy import CAMVID, CITYSCAPES, ROMB, Taxonomy, canonical, same_name
 from seg_core.errors import SegError
 from seg_core.recordings.images import read_ids
 
@@ -441,7 +441,7 @@ def test_names_match_by_meaning():
     assert all(same_name(*pair) for pair in (alike | {"buses": "bus", "boxes": "box"}).items())
     unlike = {"forklift": "vehicle", "road": "floor", "rail": "rail-track", "3": "4", "?": "!", "地面": "托盘"}
     assert not any(same_name(*pair) for pair in unlike.items())
-    for names in (CAMVID.names, SAFETRAM.names, ROMB.names, VISTAS_NAMES):
+    for names in (CAMVID.names, CITYSCAPES.names, ROMB.names, VISTAS_NAMES):
         assert len(set(map(canonical, names))) == len(names)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seg_core import Segmenter
+from seg_core.arrays import Floats
 from seg_core.datasets.names import source_name
 from seg_core.training.completion import PERSON, complete
 from seg_core.training.recipe import Outlines, Split
@@ -16,7 +17,8 @@ from seg_core.training.sources import open_split
 
 
 def main(model: str, cache: Path, roots: list[Path]) -> None:
-    segmenter, photos = Segmenter(model), {}
+    segmenter = Segmenter(model)
+    photos: dict[str, Floats] = {}
     for root in roots:
         split = complete(open_split(Split(root=root, split="val"), Path()), Outlines(), cache)
         for sample in split.samples:

@@ -45,7 +45,7 @@ class Learner:
 
     def _restore_optimizer(self, moments: dict[str, Tensor]) -> torch.optim.Optimizer:
         schedule, slow = self.run.recipe.schedule, set(self.network.encoder_parameters())
-        head, coupled = set(self.network.head.conv.parameters()), schedule.optimizer == "adam"
+        head, coupled = set(self.network.get_submodule("head.conv").parameters()), schedule.optimizer == "adam"
         decoder = set(self.network.parameters()) - slow - head
         groups = [
             {
