@@ -31,13 +31,16 @@ class ClassInfo(Settings):
 
 class ModelInfo(Settings):
     format_version: int
-    task: Literal["segmentation"]
+    task: Literal["segmentation", "classification"]
+    """A segmenter's logits are N x C x h x w, a classifier's N x C."""
     name: str
     classes: Annotated[list[ClassInfo], Field(min_length=1, max_length=UNKNOWN)]
     void: bool = False
     """Whether one more output channel follows the classes, for whatever is none of them."""
     native_size: tuple[_Side, _Side]
     """Width and height. Frames are scaled to about this many pixels."""
+    fixed_size: bool = False
+    """Whether the graph takes `native_size` and no other."""
     trained_on: list[str]
     """Labelled splits, as <data set>/<split>. A score on one of them flatters the model."""
     provenance: dict[str, str]
@@ -121,15 +124,16 @@ def _check_graph(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
     if proto.functions or graph.sparse_initializer or any(attribute.type in nested for attribute in attributes):
         raise SegError(f"{path} holds subgraphs, functions or sparse tensors. Export it as one plain graph.")
 
-    def signature(value: onnx.ValueInfoProto, channel_axis: int) -> tuple[str, int, int]:
+    def signature(value: onnx.ValueInfoProto, rank: int, channel_axis: int) -> tuple[str, int, int]:
         tensor = value.type.tensor_type
         return (
             value.name,
             tensor.elem_type,
-            tensor.shape.dim[channel_axis].dim_value if len(tensor.shape.dim) == 4 else 0,
+            tensor.shape.dim[channel_axis].dim_value if len(tensor.shape.dim) == rank else 0,
         )
 
-    found = [signature(value, 3) for value in graph.input] + [signature(value, 1) for value in graph.output]
+    rank = 4 if info.task == "segmentation" else 2
+    found = [signature(value, 4, 3) for value in graph.input] + [signature(value, rank, 1) for value in graph.output]
     if found != [(INPUT, onnx.TensorProto.UINT8, 3), (OUTPUT, onnx.TensorProto.FLOAT, info.channels)]:
         raise SegError(
             f"{path} does not take '{INPUT}' (uint8 N x H x W x 3) and give '{OUTPUT}' "
