@@ -13,10 +13,10 @@ from seg_core.graphs.editing import Graph
 from seg_core.graphs.fit import pairs
 from seg_core.graphs.model_file import load_model
 from seg_core.models.swiftnet import pool_to_grid
-from seg_core.runners import BACKENDS, runner_class
+from seg_core.runners import CPU_BACKENDS, runner_class
 from seg_core.training.checkpoint import find_checkpoint
 from seg_core.training.export import collapse_graph, to_onnx
-from seg_core.training.quantise import quantise
+from seg_core.graphs.quantise import quantise
 
 # Those that the network needs, all of which TensorRT 8.5 parses.
 PORTABLE_OPERATORS = {
@@ -57,7 +57,7 @@ def exported(request):
     return network.eval(), quantise(to_onnx(network, 5), pictures)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
 @pytest.mark.parametrize("size", [(320, 256), (416, 128), (150, 330)])
 def test_without_its_pairs_the_file_matches_pytorch(exported, backend, size):
     network, model = exported
@@ -98,7 +98,7 @@ def test_the_file_keeps_tensorrts_graph_rules(exported):
     assert graph.producer["logits"].op_type == "Conv"
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
 @pytest.mark.parametrize("precision", ["float32", "int8"])
 def test_collapsed_classes_add_up_their_probabilities(backend, precision):
     torch.manual_seed(0)

@@ -14,10 +14,10 @@ from torch import nn
 from seg_core import SegError, models
 from seg_core.graphs.editing import Graph
 from seg_core.models.pyramid import Shrink
-from seg_core.runners import BACKENDS, runner_class
+from seg_core.runners import CPU_BACKENDS, runner_class
 from seg_core.training.depthwise import speed_up_depthwise
 from seg_core.training.export import to_onnx
-from seg_core.training.quantise import quantise
+from seg_core.graphs.quantise import quantise
 
 CLASSES = 5
 
@@ -123,7 +123,7 @@ def test_every_variant_trains_a_step_exports_and_matches_pytorch(name, settings)
     with torch.no_grad():
         expected = network.eval()(as_input(rgb))[0].numpy()
     assert expected.shape[:2] == (CLASSES, height // network.variant.output_stride)
-    for backend in BACKENDS:
+    for backend in CPU_BACKENDS:
         logits = runner_class(backend)(model, size, "float32", 1).logits(rgb[0])
         np.testing.assert_allclose(logits, expected, atol=1e-2 * expected.std(axis=(1, 2)).min(), err_msg=backend)
 
@@ -139,7 +139,7 @@ def test_a_pyramid_runs_in_int8():
     assert {graph.producer[name].op_type for node in graph.nodes("Conv") for name in node.input[:2]} == {
         "DequantizeLinear"
     }
-    for backend in BACKENDS:
+    for backend in CPU_BACKENDS:
         error = runner_class(backend)(model, (160, 128), "int8", 1).logits(rgb[0]) - expected
         assert 0 < np.abs(error).mean() < 0.15 * expected.std(axis=(1, 2)).mean(), backend
 

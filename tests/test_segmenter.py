@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 from seg_core import SegError, Segmenter
 from seg_core.graphs.fit import drop_pairs
 from seg_core.inference.sizes import fit_size, parse_size
-from seg_core.runners import BACKENDS
-from seg_core.runners.base import IS_X86
+from seg_core.runners import CPU_BACKENDS
+from seg_core.runners.host import IS_X86
 from seg_core.zoo import find_model
 
 
-@pytest.fixture(scope="module", params=BACKENDS)
+@pytest.fixture(scope="module", params=CPU_BACKENDS)
 def segmenter(request):
     return Segmenter("street", backend=request.param)
 
@@ -59,11 +59,13 @@ def test_threads_can_share_a_segmenter(segmenter, picture):
 
 def test_runners_and_precisions_agree(picture):
     masks = {
-        (b, p): Segmenter("street", backend=b, precision=p)(picture).mask for b in BACKENDS for p in ("int8", "float32")
+        (b, p): Segmenter("street", backend=b, precision=p)(picture).mask
+        for b in CPU_BACKENDS
+        for p in ("int8", "float32")
     }
     reference = masks["onnxruntime", "float32"]
     assert np.mean(masks["openvino", "float32"] == reference) > 0.999
-    for backend in BACKENDS:
+    for backend in CPU_BACKENDS:
         assert 0.95 < np.mean(masks[backend, "int8"] == reference) < 1
 
 

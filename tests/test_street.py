@@ -10,7 +10,7 @@ from seg_core.datasets.layouts import open_dataset
 from seg_core.datasets.taxonomy import CAMVID
 from seg_core.evaluation.confusion import Confusion
 from seg_core.frames.sensor import Sensor
-from seg_core.runners import BACKENDS
+from seg_core.runners import CPU_BACKENDS
 from seg_core.scenes.drive import DemoDrive
 from seg_core.zoo import find_model
 
@@ -24,7 +24,7 @@ def float_miou(data):
     return miou(Segmenter("street", precision="float32"), open_dataset(data / "camvid").split("test"))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
 def test_camvid_test_in_int8(data, float_miou, backend):
     score = miou(Segmenter("street", backend=backend, precision="int8"), open_dataset(data / "camvid").split("test"))
     print(f"{backend}: INT8 {score:.1f}, float32 {float_miou:.1f}")

@@ -14,7 +14,7 @@ from seg_core.drawing.overlay import Overlay
 from seg_core.graphs.model_file import load_model
 from seg_core.inference.decode import decode_mask
 from seg_core.pipeline.groups import ClassGroups
-from seg_core.runners import BACKENDS
+from seg_core.runners import CPU_BACKENDS
 
 
 @settings(derandomize=True, deadline=None)
@@ -31,7 +31,7 @@ def test_void_competes_like_any_class_and_then_reads_unknown(shape, size, seed):
     assert np.array_equal(mask, np.where(plain == shape[0] - 1, 255, plain))
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
 def test_void_is_unknown_to_every_consumer(tmp_path, backend):
     segmenter = Segmenter(colour_model(tmp_path / "m.onnx", ["red", "green"], void=True), backend=backend)
     rgb, channels = stripes([0, 2, 1, 2])

@@ -36,6 +36,7 @@ def evaluate(
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
+    device: options.Device = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a model on labelled pictures, and write a report with its worst frames."""
@@ -55,7 +56,9 @@ def evaluate(
     _check_outputs(outputs, overwrite)
     empty = options.parse_unlabelled(unlabelled)
     dataset = open_dataset(data, empty, options.parse_names(names) or None)
-    members = [options.load_segmenter(model, size, backend, precision, threads) for model in models or ["street"]]
+    members = [
+        options.load_segmenter(model, size, backend, precision, threads, device) for model in models or ["street"]
+    ]
     ensemble = Ensemble(members, parse_scales(scales))
     mapped = read_class_map(class_map, ensemble.class_names, dataset.classes.names) if class_map else {}
     evaluation = Evaluation(ensemble, dataset, SharedClasses(ensemble.class_names, dataset.classes, mapped), split)

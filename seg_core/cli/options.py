@@ -15,8 +15,9 @@ MODEL_HELP = "A shipped model's name, or the path of a model file."
 
 Model = Annotated[str, Option("--model", "-m", help=MODEL_HELP)]
 Size = Annotated[str | None, Option(metavar="WxH", help="The network's size. Masks keep the frame's size.")]
-Backend = Annotated[str, Option(help="auto, openvino or onnxruntime.")]
-Precision = Annotated[str, Option(help="auto, int8 or float32.")]
+Backend = Annotated[str, Option(help="auto, openvino, onnxruntime, tensorrt or pytorch.")]
+Precision = Annotated[str, Option(help="auto, int8, float16 or float32.")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, or an OpenVINO device such as gpu or npu.")]
 Threads = Annotated[int | None, Option(help="By default, every core.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", help="The folder to write to.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
@@ -40,8 +41,10 @@ def parse_names(text: str | None) -> list[str]:
     return [name.strip() for name in text.split(",")] if text else []
 
 
-def load_segmenter(model: str, size: str | None, backend: str, precision: str, threads: int | None) -> "Segmenter":
+def load_segmenter(
+    model: str, size: str | None, backend: str, precision: str, threads: int | None, device: str | None = None
+) -> "Segmenter":
     from seg_core.inference.segmenter import Segmenter
     from seg_core.inference.sizes import parse_size
 
-    return Segmenter(model, None if size is None else parse_size(size), backend, threads, precision)
+    return Segmenter(model, None if size is None else parse_size(size), backend, threads, precision, device)

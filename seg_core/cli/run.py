@@ -15,6 +15,7 @@ def run(
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     threads: options.Threads = None,
+    device: options.Device = None,
     overlays: Annotated[bool, Option(help="Also write pictures or a video to look at.")] = True,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -25,7 +26,7 @@ def run(
     recording = open_recording(source)
     if any(source.resolve().is_relative_to((output / name).resolve()) for name in OUTPUTS):
         raise SegError(f"The results in {output} would replace the input {source}. Choose another output folder.")
-    segmenter = options.load_segmenter(model, size, backend, precision, threads)
+    segmenter = options.load_segmenter(model, size, backend, precision, threads, device)
     count = segment_recording(recording, segmenter, output, overlays, overwrite)
     echo(f"Segmented {count} frame{'s' * (count != 1)} with {segmenter}.")
     for name in OUTPUTS:

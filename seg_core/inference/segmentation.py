@@ -42,3 +42,10 @@ class Segmentation:
             confidence[~np.isfinite(self._logits).all(0)] = 0
         coarse: Mask = np.rint(confidence).astype(np.uint8)
         return coarse
+
+
+class DeviceSegmentation(Segmentation):
+    """The same result, decoded on a GPU: its logits never reach the host."""
+
+    def __init__(self, mask: Mask, finite: bool, coarse_confidence: Mask) -> None:
+        self.mask, self.finite, self._coarse_confidence = mask, finite, coarse_confidence

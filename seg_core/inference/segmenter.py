@@ -3,31 +3,38 @@
 import logging
 import threading
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from seg_core.arrays import Floats, Pixels, Size, size_of
 from seg_core.errors import FrameError, SegError
 from seg_core.frames.limits import check_frame_size
-from seg_core.graphs.fit import is_quantised
-from seg_core.graphs.model_file import load_model
 from seg_core.inference.segmentation import Segmentation
 from seg_core.inference.sizes import check_size, fit_size, resize_frame, scale_size
-from seg_core.runners import runner_class
-from seg_core.runners.base import IS_X86, Runner, available_cores
+from seg_core.runners.base import Runner
+from seg_core.runners.choice import open_model
 
 _KEPT_RUNNERS = 8
+
+
+def check_frame(rgb: Pixels) -> None:
+    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
+        raise FrameError(f"A frame must be a uint8 array of H x W x 3 in RGB order, not {found}.")
+    check_frame_size(*size_of(rgb))
 
 
 class Segmenter:
     """`Segmenter("street")(rgb).mask`. Threads may share one; they take turns.
 
-    model: a shipped model's name, or the path of a model file.
+    model: a shipped model's name, or the path of a model file or a checkpoint.
     size: the network's width and height. By default, the frame's shape at the model's native pixel count.
-    backend: auto, openvino or onnxruntime.
+    backend: openvino, onnxruntime, tensorrt or pytorch; auto is the fastest that works.
     threads: by default, every core that the process may use.
-    precision: int8 or float32; auto is int8 where the file has it.
+    precision: int8, float16 or float32; auto is float16 on a GPU, and on a CPU int8 where the file has it.
+    device: cpu, cuda, cuda:1, or an OpenVINO device such as gpu or npu.
+
+    The attributes of those names hold what runs, with `auto` resolved.
     """
 
     def __init__(
@@ -37,64 +44,62 @@ class Segmenter:
         backend: str = "auto",
         threads: int | None = None,
         precision: str = "auto",
+        device: str | None = None,
     ) -> None:
-        if threads is not None and threads < 1:
-            raise SegError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
-        self.model = load_model(model)
-        self.class_names = self.model.info.class_names
+        self.model, self._target = open_model(model, backend, threads, precision, device)
+        info, target = self.model.info, self._target
+        if info.task != "segmentation":
+            raise SegError(f"{self.model.path} is a classifier, which gives no mask. Run it with seg_core.Classifier.")
+        self.class_names = info.class_names
         self.size = None if size is None else check_size(size)
-        self.threads = min(threads or available_cores(), available_cores())
-        self.precision = self._choose_precision(precision)
-        # On Arm, OpenVINO only simulates INT8.
-        self.backend = ("openvino" if IS_X86 else "onnxruntime") if backend == "auto" else backend
-        self._runner_class = runner_class(self.backend)
+        if info.fixed_size:
+            self.size = self._only_size(self.size or info.native_size, "Leave the size out")
+        self.backend, self.device = target.backend, target.device
+        self.precision, self.threads = target.precision, target.threads
         self._runners_by_scale: dict[float, dict[Size, Runner]] = {}
         self._turn = threading.Lock()
         logging.getLogger(__name__).info("Using %s", self)
 
     def __str__(self) -> str:
-        return f"{self.model.info.name} on {self.backend} (CPU, {self.precision}, {self.threads} threads)"
+        return f"{self.model.info.name} on {self._target}"
 
     def __call__(self, rgb: Pixels) -> Segmentation:
-        return Segmentation(self.logits(rgb), size_of(rgb), self.model.info.void)
+        check_frame(rgb)
+        with self._turn:
+            return self.runner_for(size_of(rgb)).segment(rgb, self.model.info.void)
+
+    @property
+    def activity(self) -> str:
+        """What a call is waiting for, such as an engine being built; otherwise empty. Any thread may ask."""
+        return self._target.activity.text
 
     def logits(self, rgb: Pixels, scale: float = 1) -> Floats:
         """The network's own output, C x h x w with void last, when it runs at `scale` times its usual size."""
-        if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
-            found = f"{rgb.dtype} of shape {rgb.shape}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
-            raise FrameError(f"A frame must be a uint8 array of H x W x 3 in RGB order, not {found}.")
-        check_frame_size(*size_of(rgb))
+        check_frame(rgb)
         with self._turn:
             runner = self.runner_for(size_of(rgb), scale)
             return runner.logits(resize_frame(np.ascontiguousarray(rgb), runner.size))
 
     def network_size(self, frame_size: Size, scale: float = 1) -> Size:
         size = self.size or fit_size(frame_size, self.model.info.native_size)
-        return size if scale == 1 else scale_size(size, scale)
+        if scale == 1:
+            return size
+        scaled = scale_size(size, scale)
+        return self._only_size(scaled, "Use the scale 1 alone") if self.model.info.fixed_size else scaled
 
     def runner_for(self, frame_size: Size, scale: float = 1) -> Runner:
         """Preparing one takes a moment, so the last few sizes are kept."""
         size, runners = self.network_size(frame_size, scale), self._runners_by_scale.setdefault(scale, {})
-        runners[size] = runner = runners.pop(size, None) or self._prepare(size)
+        runners[size] = runner = runners.pop(size, None) or self._target.prepare(self.model, size)
         if len(runners) > _KEPT_RUNNERS:
             del runners[next(iter(runners))]
         return runner
 
-    def _prepare(self, size: Size) -> Runner:
-        try:
-            return self._runner_class(self.model.proto, size, self.precision, self.threads)
-        except Exception as error:  # The runtimes' error types share no other base.
-            cause = " ".join(str(error).split())[-300:]
+    def _only_size(self, size: Size, fix: str) -> Size:
+        width, height = self.model.info.native_size
+        if size != (width, height):
             raise SegError(
-                f"{self.backend} cannot run {self.model.path} at {size[0]}x{size[1]}: {cause}. "
-                "Try a size in multiples of 32, or export the model again."
-            ) from error
-
-    def _choose_precision(self, requested: str) -> Literal["int8", "float32"]:
-        if requested not in ("auto", "int8", "float32"):
-            raise SegError(f"There is no precision '{requested}'. Choose one of: auto, int8, float32.")
-        if requested != "float32" and is_quantised(self.model.proto):
-            return "int8"
-        if requested == "int8":
-            raise SegError(f"{self.model.path} holds no INT8 ranges. Use the precision float32, or export it again.")
-        return "float32"
+                f"{self.model.path} runs only at {width}x{height}, not at {size[0]}x{size[1]}. "
+                f"{fix}, or export the network with a free size and wrap it again."
+            )
+        return size

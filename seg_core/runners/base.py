@@ -1,46 +1,87 @@
 """The contract that every runtime keeps."""
 
-import os
-import platform
+import logging
 from abc import ABC, abstractmethod
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import onnx
-from llvmlite.binding import get_host_cpu_features
+import numpy as np
 
-from seg_core.arrays import Floats, Pixels, Size
-from seg_core.graphs import fit
-
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0))
+from seg_core.arrays import Floats, Pixels, Size, size_of
+from seg_core.errors import SegError
+from seg_core.graphs.model_file import ModelFile, load_model
+from seg_core.inference.segmentation import Segmentation
+from seg_core.inference.sizes import resize_frame
+from seg_core.runners import runner_class
+from seg_core.runners.availability import CPU, Availability, Precision
 
 
-def int8_sums_saturate() -> bool:
-    features = get_host_cpu_features()
-    return IS_X86 and not (features.get("avx512vnni") or features.get("avxvnni"))
+class Activity:
+    """What is holding up a frame for longer than a moment. Any thread may read `text`."""
+
+    text = ""
+
+    @contextmanager
+    def doing(self, text: str) -> Iterator[None]:
+        # A warning, so that it shows in a program that never set up logging.
+        logging.getLogger(__name__).warning(text)
+        earlier, self.text = self.text, text
+        try:
+            yield
+        finally:
+            self.text = earlier
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where and how a model runs. A runner gives exactly this, or raises."""
+
+    backend: str
+    device: str
+    precision: Precision
+    threads: int
+    activity: Activity = field(default_factory=Activity, compare=False, repr=False)
+
+    def __str__(self) -> str:
+        threads = f", {self.threads} threads" if self.device == CPU else ""
+        return f"{self.backend} ({self.device.upper()}, {self.precision}{threads})"
+
+    def prepare(self, model: ModelFile, size: Size) -> "Runner":
+        try:
+            return runner_class(self.backend).prepare(model, size, self)
+        except SegError:
+            raise
+        except Exception as error:  # The runtimes' error types share no other base.
+            cause = " ".join(str(error).split())[-300:]
+            raise SegError(
+                f"{self.backend} cannot run {model.path} at {size[0]}x{size[1]}: {cause}. "
+                "Try a size in multiples of 32, or export the model again."
+            ) from error
 
 
 class Runner(ABC):
-    """A model prepared for one network size and precision. One thread may use it at a time."""
+    """A model prepared for one network size and target. One thread may use it at a time."""
 
-    def __init__(self, model: onnx.ModelProto, size: Size, precision: Literal["int8", "float32"], threads: int) -> None:
-        self.size = size
-        fitted = fit.with_size(model, size)
-        if precision == "float32":
-            fit.drop_pairs(fitted)
-        else:
-            fit.use_unsigned_activations(fitted)
-            fit.normalise_along_rows(fitted, size)
-            if int8_sums_saturate():
-                fit.use_seven_bit_weights(fitted)
-        self._load(fitted.SerializeToString(), threads)
+    size: Size
+
+    @staticmethod
+    @abstractmethod
+    def probe(accelerators: bool) -> Availability: ...
+
+    @staticmethod
+    def load(model: str | Path) -> ModelFile:
+        return load_model(model)
+
+    @classmethod
+    @abstractmethod
+    def prepare(cls, model: ModelFile, size: Size, target: Target) -> "Runner": ...
 
     @abstractmethod
     def logits(self, rgb: Pixels) -> Floats:
-        """The bare network: a contiguous picture of the network's size to new C x h x w logits."""
+        """The bare network: a contiguous picture of the network's size to new C x h x w logits, or a classifier's C."""
 
-    @abstractmethod
-    def _load(self, model: bytes, threads: int) -> None: ...
+    def segment(self, rgb: Pixels, void: bool) -> Segmentation:
+        """A frame of any size to its result."""
+        return Segmentation(self.logits(resize_frame(np.ascontiguousarray(rgb), self.size)), size_of(rgb), void)

@@ -14,20 +14,17 @@ from seg_core.arrays import Pixels
 from seg_core.errors import SegError
 from seg_core.files import staged_file
 from seg_core.graphs.editing import Graph
-from seg_core.graphs.model_file import FORMAT_VERSION, INPUT, OUTPUT, ModelInfo, describe
+from seg_core.graphs.model_file import FORMAT_VERSION, INPUT, IR_VERSION, OPSET, OUTPUT, ModelInfo, describe
 from seg_core.inference.sizes import resize_frame
 from seg_core.progress import track
 from seg_core.recordings.images import list_images, read_rgb
 from seg_core.training.checkpoint import SUFFIX, Checkpoint, save_checkpoint
 from seg_core.training.data import choose_calibration, training_pictures
 from seg_core.training.folding import fold_batch_norms
-from seg_core.training.quantise import quantise
+from seg_core.graphs.quantise import quantise
 from seg_core.training.recipe import Recipe
 from seg_core.training.run_folder import CALIBRATION
 from seg_core.training.sources import open_split
-
-OPSET, IR_VERSION = 17, 8
-"""The newest that TensorRT 8.5 reads."""
 
 
 class _FromBytes(nn.Module):
@@ -91,26 +88,16 @@ def find_calibration(recipe: Recipe, checkpoint: Path, folder: Path | None, data
     return choose_calibration(training_pictures(recipe, splits, data_root))
 
 
-def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
-    """Write the model file, and beside it the weights to fine-tune from."""
+def model_info(checkpoint: Checkpoint, calibrated: str = "") -> ModelInfo:
     recipe, classes, lineage = checkpoint.recipe, checkpoint.classes, checkpoint.run.lineage
-    pictures: list[Pixels] = [resize_frame(read_rgb(picture), recipe.network.size) for picture in calibration]
-    # Half-precision kernels halve the second file. Both files take the rounded values, so they agree exactly.
-    final = checkpoint.averaged or checkpoint.weights
-    weights = {name: value.half() if value.ndim == 4 else value for name, value in final.items()}
-    if not all(value.isfinite().all() for value in weights.values()):
-        raise SegError(f"The weights of '{recipe.name}' are not all finite. Train again with a lower learning rate.")
-    checkpoint = Checkpoint(checkpoint.run, checkpoint.step, weights)
-    model = quantise(to_onnx(checkpoint.network(), len(classes.universal)), track(pictures, "Calibrating"))
-    collapse_graph(model, classes.groups)
     provenance = {
         "network": f"{recipe.network.name}, decoder width {recipe.network.decoder_width}",
         "trained": f"{checkpoint.step} of {checkpoint.run.steps} steps",
         "learned from": ", ".join(lineage.learned_from),
-        "calibrated": f"{len(pictures)} pictures",
+        "calibrated": calibrated,
         "exported by": f"seg_ros {__version__}",
     }
-    info = ModelInfo(
+    return ModelInfo(
         format_version=FORMAT_VERSION,
         task="segmentation",
         name=recipe.name,
@@ -122,7 +109,21 @@ def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
         credits=lineage.credits,
         terms=" ".join(lineage.terms) or recipe.terms,
     )
-    describe(model, info)
+
+
+def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
+    """Write the model file, and beside it the weights to fine-tune from."""
+    recipe, classes = checkpoint.recipe, checkpoint.classes
+    pictures: list[Pixels] = [resize_frame(read_rgb(picture), recipe.network.size) for picture in calibration]
+    # Half-precision kernels halve the second file. Both files take the rounded values, so they agree exactly.
+    final = checkpoint.averaged or checkpoint.weights
+    weights = {name: value.half() if value.ndim == 4 else value for name, value in final.items()}
+    if not all(value.isfinite().all() for value in weights.values()):
+        raise SegError(f"The weights of '{recipe.name}' are not all finite. Train again with a lower learning rate.")
+    checkpoint = Checkpoint(checkpoint.run, checkpoint.step, weights)
+    model = quantise(to_onnx(checkpoint.network(), len(classes.universal)), track(pictures, "Calibrating"))
+    collapse_graph(model, classes.groups)
+    describe(model, model_info(checkpoint, f"{len(pictures)} pictures"))
     with staged_file(path) as staged:
         staged.write_bytes(model.SerializeToString())
         save_checkpoint(checkpoint, path.with_suffix(SUFFIX))
