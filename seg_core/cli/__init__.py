@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from seg_core.cli import analyze, demo, evaluate, export, info, run, train
+from seg_core.cli import analyze, bench, demo, doctor, evaluate, export, info, run, train
 from seg_core.errors import SegError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(info.info)
+app.command()(bench.bench)
+app.command()(doctor.doctor)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(export.export)

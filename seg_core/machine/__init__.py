@@ -1,0 +1,1 @@
+"""What this computer can run, and how fast."""
