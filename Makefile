@@ -2,8 +2,10 @@ PYTHON ?= python3
 # Without the packages of a sourced ROS 2, which are built for its own interpreter and NumPy.
 BIN := PYTHONPATH= .venv/bin
 WITH_ROS := .venv/bin/python tools/with_ros.py
+# So that `auto` chooses alike on every machine.
+NO_GPU := CUDA_VISIBLE_DEVICES=
 
-.PHONY: demo test lint test-core test-ros bench
+.PHONY: demo test lint test-core test-ros test-gpu bench
 
 demo: .venv/runtime
 	$(BIN)/seg demo
@@ -17,10 +19,14 @@ lint: .venv/development
 	$(BIN)/lint-imports
 
 test-core: .venv/development
-	$(BIN)/pytest
+	$(NO_GPU) $(BIN)/pytest
 
 test-ros: .venv/development
-	$(WITH_ROS) python -m pytest tests/ros
+	$(NO_GPU) $(WITH_ROS) python -m pytest tests/ros
+
+test-gpu: .venv/development
+	$(BIN)/pip install --quiet --editable '.[tensorrt]'
+	$(BIN)/pytest -m gpu
 
 bench: .venv/development
 	$(if $(FOOTAGE),,$(error Name a video or a folder of pictures: make bench FOOTAGE=drive.mp4))

@@ -11,6 +11,7 @@ setup(
     package_data={
         "seg_core": ["py.typed"],
         "seg_core.evaluation": ["templates/*.html"],
+        "seg_core.runners.tensorrt": ["*.jpg"],
         "seg_core.zoo": ["*.onnx", "*.safetensors", "*.md"],
     },
     data_files=[
@@ -49,14 +50,24 @@ setup(
             "torchvision",
             "transformers>=5",
         ],
+        # JetPack brings its own TensorRT, and CUDA 12.
+        "tensorrt": [
+            "tensorrt>=8.5; platform_machine == 'x86_64'",
+            "cuda-bindings; platform_machine == 'x86_64'",
+            "cuda-bindings<13; platform_machine == 'aarch64'",
+        ],
+        "pycuda": ["pycuda>=2022.1"],
         "dev": [
             "cityscapesscripts",
+            "cuda-bindings",
             "hypothesis",
             "import-linter",
             "mypy",
             "pycocotools",
             "pytest",
             "ruff",
+            "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
+            "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
             "torchmetrics",
             "types-protobuf",
             "types-PyYAML",

@@ -20,8 +20,9 @@ ARGUMENTS = {
     "source": ("", "A video, a folder of pictures, or demo, to play into the camera topic."),
     "model": ("", "A shipped model's name or a model file, in place of the parameter file's."),
     "size": ("", "The network's size, such as 640x384, in place of the parameter file's."),
-    "backend": ("", "openvino or onnxruntime, in place of the parameter file's."),
-    "precision": ("", "int8 or float32, in place of the parameter file's."),
+    "backend": ("", "openvino, onnxruntime, tensorrt or pytorch, in place of the parameter file's."),
+    "precision": ("", "int8, float16 or float32, in place of the parameter file's."),
+    "device": ("", "cpu, cuda, cuda:1 or an OpenVINO device, in place of the parameter file's."),
     "threads": ("", "The number of threads, in place of the parameter file's."),
     "params_file": ("", "A parameter file; start from a copy of params/tram.yaml."),
     "namespace": ("", "The namespace of the nodes and their topics."),
@@ -79,7 +80,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             on_exit=_fail_with_node if is_set("required") else None,
         )
 
-    segmenter = node("segmenter", "params_file", "model", "size", "backend", "precision", "threads")
+    segmenter = node("segmenter", "params_file", "model", "size", "backend", "precision", "device", "threads")
     return [segmenter, node("player", "source")] if given["source"] else [segmenter]
 
 

@@ -4,8 +4,9 @@
   ros__parameters:
     model: tram          # a shipped model, or an .onnx file (relative to this file)
     size: auto           # the network's size, such as 640x384; masks keep the camera's size
-    backend: auto        # auto, openvino or onnxruntime
-    precision: auto      # auto, int8 or float32
+    backend: auto        # the fastest that works; or openvino, onnxruntime, tensorrt
+    precision: auto      # auto, int8, float16 or float32
+    device: auto         # auto, cpu, cuda, cuda:1, or an OpenVINO device such as gpu
     threads: 0           # 0 uses every core
 
     reliability: auto    # auto matches the camera; or reliable, best_effort

@@ -52,12 +52,14 @@ class SegmenterNode(Node):
         self._settings = settings = load_settings(self, SegmenterSettings)
         size = None if settings.size == "auto" else parse_size(settings.size)
         self._segmenter = Segmenter(
-            settings.model, size, settings.backend, settings.threads or None, settings.precision
+            settings.model, size, settings.backend, settings.threads or None, settings.precision, settings.device
         )
         about = self._segmenter.model.info
         self._groups = ClassGroups(settings.groups, about.class_names)
         # A model that cannot run should fail now. A camera of another shape than 16:9 still waits for its network.
-        self._segmenter(np.zeros((360, 640, 3), np.uint8))
+        # An engine takes minutes, so the worker builds it for the real camera, while diagnostics say so.
+        if self._segmenter.backend != "tensorrt":
+            self._segmenter(np.zeros((360, 640, 3), np.uint8))
         self._check, self._monitor = HealthCheck(settings.limits), Monitor(settings)
         self._name = self.get_fully_qualified_name()
         self._started = time.monotonic()
@@ -147,8 +149,13 @@ class SegmenterNode(Node):
 
     def _publish_diagnostics(self) -> None:
         now, segmenter = time.monotonic(), self._segmenter
-        report = self._monitor.report(now, self._camera.link, self._worker.skipped)
-        runner = {"model": segmenter.model.info.name, "backend": segmenter.backend, "precision": segmenter.precision}
+        report = self._monitor.report(now, self._camera.link, self._worker.skipped, segmenter.activity)
+        runner = {
+            "model": segmenter.model.info.name,
+            "backend": segmenter.backend,
+            "device": segmenter.device,
+            "precision": segmenter.precision,
+        }
         self._diagnostics.publish(messages.diagnostics_message(self._header_now(), self._name, report, runner))
         if report.level != "ok" and now - self._started > _LOG_PERIOD:
             self.get_logger().warning(report.message, throttle_duration_sec=_LOG_PERIOD)

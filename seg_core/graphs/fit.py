@@ -116,3 +116,19 @@ def normalise_along_rows(model: onnx.ModelProto, size: Size) -> None:
     graph.proto.node.insert(after, onnx.helper.make_node("Reshape", ["rows/normalised", as_pixels], ["pixels"]))
     graph.proto.node.insert(0, onnx.helper.make_node("Reshape", [INPUT, as_rows], ["rows"]))
     graph.bypass({})
+
+
+def stabilise_log_sum_exp(model: onnx.ModelProto) -> None:
+    """Take the largest term out first. TensorRT exponentiates as it stands, which in float16 overflows at 11.1."""
+    graph, make_node = model.graph, onnx.helper.make_node
+    for index in reversed(range(len(graph.node))):
+        node = graph.node[index]
+        if node.op_type != "ReduceLogSumExp" or any(a.name == "keepdims" and not a.i for a in node.attribute):
+            continue
+        terms, total = node.input[0], node.output[0]
+        largest = make_node("ReduceMax", node.input, [f"{total}/largest"])
+        largest.attribute.extend(node.attribute)
+        node.input[0], node.output[0] = f"{total}/shifted", f"{total}/rest"
+        graph.node.insert(index + 1, make_node("Add", [f"{total}/rest", f"{total}/largest"], [total]))
+        graph.node.insert(index, make_node("Sub", [terms, f"{total}/largest"], [f"{total}/shifted"]))
+        graph.node.insert(index, largest)

@@ -25,6 +25,11 @@ def _axis(samples: int, pixels: int) -> tuple[Indices, Floats]:
     return np.searchsorted(cell, np.arange(samples + 1)).astype(np.uint32), (position - cell).astype(np.float32)
 
 
+def cell_of_each_pixel(samples: int, pixels: int) -> npt.NDArray[np.int32]:
+    """Along one axis."""
+    return np.repeat(np.arange(samples, dtype=np.int32), np.diff(_axis(samples, pixels)[0]).astype(np.intp))
+
+
 @compiled(inline="always")
 def _challenge(best: np.float32, leader: np.int32, score: np.float32, class_id: int) -> tuple[np.float32, np.int32]:
     """A score that is not finite makes UNKNOWN the leader for good."""

@@ -57,6 +57,7 @@ class Segmenter:
         self.backend, self.device = target.backend, target.device
         self.precision, self.threads = target.precision, target.threads
         self._runners_by_scale: dict[float, dict[Size, Runner]] = {}
+        self._refusals: dict[Size, str] = {}
         self._turn = threading.Lock()
         logging.getLogger(__name__).info("Using %s", self)
 
@@ -90,10 +91,20 @@ class Segmenter:
     def runner_for(self, frame_size: Size, scale: float = 1) -> Runner:
         """Preparing one takes a moment, so the last few sizes are kept."""
         size, runners = self.network_size(frame_size, scale), self._runners_by_scale.setdefault(scale, {})
-        runners[size] = runner = runners.pop(size, None) or self._target.prepare(self.model, size)
+        runners[size] = runner = runners.pop(size, None) or self._prepare(size)
         if len(runners) > _KEPT_RUNNERS:
             del runners[next(iter(runners))]
         return runner
+
+    def _prepare(self, size: Size) -> Runner:
+        # A build that failed would otherwise take its minutes again for every frame.
+        if size in self._refusals:
+            raise SegError(self._refusals[size])
+        try:
+            return self._target.prepare(self.model, size)
+        except SegError as error:
+            self._refusals[size] = str(error)
+            raise
 
     def _only_size(self, size: Size, fix: str) -> Size:
         width, height = self.model.info.native_size

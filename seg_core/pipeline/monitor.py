@@ -68,7 +68,8 @@ class Monitor:
             self._masks.append((now, now - arrived, health))
             self._published += 1
 
-    def report(self, now: float, link: Link, skipped: int) -> Report:
+    def report(self, now: float, link: Link, skipped: int, activity: str = "") -> Report:
+        """`activity` is the segmenter's: what holds up the frame that it is working on."""
         with self._lock:
             arrivals = [time for time in self._arrivals if now - time <= _WINDOW]
             masks = [mask for mask in self._masks if now - mask[0] <= _WINDOW]
@@ -85,11 +86,11 @@ class Monitor:
                 "frames_bad": str(self._bad),
                 "masks_published": str(self._published),
             }
-            return Report(*self._verdict(now, link, _rate(arrivals)), values)
+            return Report(*self._verdict(now, link, _rate(arrivals), activity), values)
 
-    def _verdict(self, now: float, link: Link, input_rate: float) -> tuple[Level, str]:
+    def _verdict(self, now: float, link: Link, input_rate: float, activity: str) -> tuple[Level, str]:
         if not self._masks or now - self._masks[-1][0] > self._settings.timeout:
-            return "error", self._why_no_masks(now, link)
+            return "error", activity or self._why_no_masks(now, link)
         if faults := self._masks[-1][2].faults:
             return "error", f"Masks are not fit to act on: {'; '.join(faults)}."
         if now - self._last_bad[0] <= _WINDOW:

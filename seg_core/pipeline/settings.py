@@ -37,9 +37,11 @@ class SegmenterSettings(Settings):
     size: Annotated[str, _AnyCase] = "auto"
     """The network's size, such as 640x480. auto keeps the frame's shape at the model's native pixel count."""
     backend: Annotated[str, _AnyCase] = "auto"
-    """auto, openvino or onnxruntime."""
+    """auto, openvino, onnxruntime, tensorrt or pytorch."""
     precision: Annotated[str, _AnyCase] = "auto"
-    """auto, int8 or float32."""
+    """auto, int8, float16 or float32."""
+    device: Annotated[str, _AnyCase] = "auto"
+    """auto, cpu, cuda, cuda:1, or an OpenVINO device such as gpu or npu."""
     threads: NonNegativeInt = 0
     """0 uses every core."""
     reliability: Annotated[Literal["auto", "reliable", "best_effort"], _AnyCase] = "auto"

@@ -13,7 +13,7 @@ PIP = f"{sys.executable} -m pip"
 @dataclass(frozen=True)
 class Availability:
     version: str = ""
-    """Empty if the runtime is not installed."""
+    """Empty if the runtime was not loaded."""
     offers: dict[str, tuple[Precision, ...]] = field(default_factory=dict)
     """The precisions of each device that works, in the order in which `auto` prefers them."""
     reason: str = ""

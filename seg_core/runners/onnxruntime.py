@@ -7,6 +7,7 @@ import onnxruntime as ort
 
 from seg_core.arrays import Floats, Pixels
 from seg_core.errors import SegError
+from seg_core.graphs.fit import stabilise_log_sum_exp
 from seg_core.graphs.half import use_float16
 from seg_core.graphs.model_file import INPUT
 from seg_core.graphs.static import fold_constants
@@ -29,12 +30,13 @@ def _open_session(model: onnx.ModelProto, threads: int, device: str) -> Any:
         return ort.InferenceSession(model.SerializeToString(), options, providers=[_ON_CPU])
     # TF32 would trim float32 to the mantissa of float16.
     cuda = {"device_id": int(device.partition(":")[2]), "use_tf32": 0}
-    session = ort.InferenceSession(model.SerializeToString(), options, providers=[(_ON_CUDA, cuda)], enable_fallback=0)
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=[(_ON_CUDA, cuda)])
     # With a library missing, it only warns and carries on without CUDA.
     if _ON_CUDA not in session.get_providers():
         raise SegError(
             f"ONNX Runtime could not load CUDA or cuDNN, and would run on the CPU. Run: {PIP} install {_GPU_BUILD}"
         )
+    session.disable_fallback()
     return session
 
 
@@ -71,6 +73,7 @@ class OnnxRuntimeRunner(GraphRunner):
     def _load(self, model: onnx.ModelProto, precision: Precision, threads: int, device: str) -> None:
         if precision == "float16":
             fold_constants(model)
+            stabilise_log_sum_exp(model)
             use_float16(model)
         self._session = _open_session(model, threads, device)
 

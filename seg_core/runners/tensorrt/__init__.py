@@ -1,0 +1,1 @@
+"""TensorRT 8.5 to 11, and TensorRT-RTX. docs/backends.md describes the design."""
