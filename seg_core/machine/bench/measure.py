@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import cv2
-
 from seg_core.arrays import Pixels, Size, size_of
-from seg_core.frames.codecs import decode_picture, encode_jpeg
+from seg_core.frames.codecs import encode_jpeg
+from seg_core.frames.encodings import CompressedImage
+from seg_core.frames.sensor import Sensor
 from seg_core.inference.segmentation import DeviceSegmentation, Segmentation
 from seg_core.inference.segmenter import Segmenter
 from seg_core.inference.sizes import resize_frame
@@ -57,8 +57,8 @@ def measure(setup: Setup, frames: list[Pixels], protocol: Protocol) -> Measureme
     paced = time_passes([segmenter, *others], frames, protocol.seconds, protocol.rate)
     memory_mb = (_resident_bytes() - sum(rgb.nbytes for rgb in frames)) / 1e6
     seconds, frame_size = _STAGE_SHARE * protocol.seconds, size_of(frames[0])
-    jpegs = [encode_jpeg(rgb) for rgb in frames]
-    stages = {"decoding": _median_ms(partial(decode_picture, flags=cv2.IMREAD_COLOR), jpegs, seconds)}
+    jpegs = [CompressedImage("jpeg", encode_jpeg(rgb)) for rgb in frames]
+    stages = {"decoding": _median_ms(partial(CompressedImage.to_rgb, sensor=Sensor()), jpegs, seconds)}
     # One launch on the GPU does all the rest, copies included.
     stages |= {"device": unpaced.median_ms} if on_device else _host_stages(segmenter, frames, seconds)
     real = replace(setup, size=segmenter.network_size(frame_size))

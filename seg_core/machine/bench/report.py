@@ -96,7 +96,8 @@ def _conclusion(verdict: Verdict, fps: float) -> str:
     setup, p95 = verdict.measurement.setup, verdict.measurement.paced.p95_ms
     subject, figure = f"{setup.model} on {setup}", f"95% of frames take up to {p95:.1f} ms, of {1000 / fps:.1f} allowed"
     if verdict.holds:
-        return f"{subject} holds {fps:g} fps up to the size {_by(setup.size)}: {figure}."
+        top = ", the largest tried" if all(time <= 1000 / fps for _, time in verdict.tried) else ""
+        return f"{subject} holds {fps:g} fps up to the size {_by(setup.size)}{top}: {figure}."
     return f"{subject} holds {fps:g} fps at no size. At {_by(setup.size)}, {figure}."
 
 

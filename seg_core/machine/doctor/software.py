@@ -55,14 +55,19 @@ def needs_numpy_1() -> bool:
 
 
 def reinstall(package: str) -> str:
+    """Where a rival stands in for the package, that one."""
+    kept = next((name for rivals in _RIVALS if package in rivals for name in _installed(rivals)), package)
     # Unpinned, pip would move to NumPy 2 on the way.
-    return f"{PIP} install --force-reinstall {package}" + " 'numpy<2'" * needs_numpy_1()
+    return f"{PIP} install --force-reinstall {kept}" + " 'numpy<2'" * needs_numpy_1()
+
+
+def _installed(packages: tuple[str, ...]) -> list[str]:
+    return [name for name in packages if any(metadata.distributions(name=name))]
 
 
 def check_conflicts() -> list[Finding]:
     findings = []
-    for rivals in _RIVALS:
-        installed = [name for name in rivals if any(metadata.distributions(name=name))]
+    for installed in map(_installed, _RIVALS):
         if len(installed) > 1:
             text = f"{' and '.join(installed)} overwrite each other's files"
             fix = f"{PIP} uninstall -y {' '.join(installed)} && {reinstall(installed[0])}"
