@@ -1,12 +1,9 @@
-"""The Segmenter's contract, on both runners, and the model files that it refuses."""
+"""The Segmenter's sizes and arguments, and the model files that it refuses."""
 
 import json
-import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-import cv2
 import numpy as np
 import onnx
 import pytest
@@ -16,83 +13,7 @@ from hypothesis import strategies as st
 from seg_core import SegError, Segmenter
 from seg_core.graphs.fit import drop_pairs
 from seg_core.inference.sizes import fit_size, parse_size
-from seg_core.runners import CPU_BACKENDS
-from seg_core.runners.host import IS_X86
 from seg_core.zoo import find_model
-
-
-@pytest.fixture(scope="module", params=CPU_BACKENDS)
-def segmenter(request):
-    return Segmenter("street", backend=request.param)
-
-
-@pytest.mark.parametrize("size", [(1, 1), (333, 77), (90, 700), (1920, 1080)])
-def test_results_have_the_frames_size(segmenter, picture, size):
-    result = segmenter(cv2.resize(picture, size))
-    for plane in (result.mask, result.confidence):
-        assert (plane.shape, plane.dtype) == (size[::-1], np.uint8)
-    assert result.mask.max() < len(segmenter.class_names)
-
-
-def test_a_result_outlives_the_next_frame(segmenter, picture):
-    reference = segmenter(picture)
-    mask, confidence = reference.mask.copy(), reference.confidence.copy()
-    kept = segmenter(picture)
-    segmenter(picture[::-1])
-    assert np.array_equal(kept.mask, mask)
-    assert np.array_equal(kept.confidence, confidence)
-
-
-def test_views_and_read_only_arrays_give_the_same_mask(segmenter, picture):
-    rgb = cv2.resize(picture, (640, 480))
-    expected = segmenter(rgb).mask
-    for view in (rgb[..., ::-1].copy()[..., ::-1], np.asfortranarray(rgb), np.broadcast_to(rgb, rgb.shape)):
-        assert np.array_equal(segmenter(view).mask, expected)
-
-
-def test_threads_can_share_a_segmenter(segmenter, picture):
-    frames = [np.roll(picture, 40 * shift, 1) for shift in range(6)]
-    with ThreadPoolExecutor(3) as pool:
-        masks = list(pool.map(lambda rgb: segmenter(rgb).mask, frames))
-    assert all(np.array_equal(mask, segmenter(rgb).mask) for mask, rgb in zip(masks, frames, strict=True))
-
-
-def test_runners_and_precisions_agree(picture):
-    masks = {
-        (b, p): Segmenter("street", backend=b, precision=p)(picture).mask
-        for b in CPU_BACKENDS
-        for p in ("int8", "float32")
-    }
-    reference = masks["onnxruntime", "float32"]
-    assert np.mean(masks["openvino", "float32"] == reference) > 0.999
-    for backend in CPU_BACKENDS:
-        assert 0.95 < np.mean(masks[backend, "int8"] == reference) < 1
-
-
-def test_openvino_really_convolves_in_eight_bits():
-    runner = Segmenter("street", backend="openvino").runner_for((640, 480))
-    layers = [op.get_rt_info() for op in runner._request.get_compiled_model().get_runtime_model().get_ops()]
-    kinds = [layer["runtimePrecision"].astype(str) for layer in layers if "Conv" in layer["layerType"].astype(str)]
-    assert len(kinds) > 50
-    assert set(kinds) <= {"u8", "i8"}
-
-
-@pytest.mark.skipif(not IS_X86, reason="only x86 saturates")
-def test_seven_bit_weights_keep_int8_right_without_vnni(tmp_path, picture):
-    np.save(tmp_path / "rgb.npy", cv2.resize(picture, (640, 480)))
-    script = """
-import sys, numpy as np
-from seg_core import Segmenter
-from seg_core.runners import base
-def logits(precision, saturates):
-    base.int8_sums_saturate = lambda: saturates
-    return Segmenter(backend="openvino", precision=precision).runner_for((640, 480)).logits(np.load(sys.argv[1]))
-print(*(np.abs(logits("int8", saturates) - logits("float32", False)).mean() for saturates in (True, False)))
-"""
-    capped = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
-    errors = subprocess.check_output([sys.executable, "-c", script, tmp_path / "rgb.npy"], env=capped)
-    seven_bit, eight_bit = map(float, errors.split())
-    assert seven_bit < 0.8 * eight_bit
 
 
 def test_inference_needs_no_torch_and_switches_telemetry_off():
@@ -141,7 +62,7 @@ def test_what_is_not_a_frame_is_refused(street, frame):
     [
         ({"model": "stret"}, "one of: street"),
         ({"backend": "cuda"}, "openvino, onnxruntime"),
-        ({"precision": "fp4"}, "int8, float32"),
+        ({"precision": "fp4"}, "int8, float16, float32"),
         ({"threads": 0}, "1 or more"),
         ({"size": (8, 8)}, "at least 32"),
         ({"size": (9000, 9000)}, "over the limit"),

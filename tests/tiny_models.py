@@ -4,9 +4,12 @@ import numpy as np
 import onnx
 
 from seg_core.graphs.model_file import FORMAT_VERSION, ModelInfo, describe
+from seg_core.zoo import find_model
+
+SHIPPED = sorted(path.stem for path in find_model("street").parent.glob("*.onnx"))
 
 
-def colour_model(path, names, void=False, weights=None, trained_on=()):
+def colour_model(path, names, void=False, weights=None, trained_on=(), task="segmentation", fixed_size=False):
     """Each pixel's logits are `weights` times its RGB in 0..1. By default, output channel k likes colour channel k."""
     channels = len(names) + void
     weights = 8 * np.eye(channels, 3) if weights is None else np.array(weights)
@@ -21,11 +24,12 @@ def colour_model(path, names, void=False, weights=None, trained_on=()):
     model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "weights"))
     info = ModelInfo(
         format_version=FORMAT_VERSION,
-        task="segmentation",
+        task=task,
         name=path.stem,
         classes=[{"id": index, "name": name, "colour": (200, 80 * index, 0)} for index, name in enumerate(names)],
         void=void,
         native_size=(64, 64),
+        fixed_size=fixed_size,
         trained_on=list(trained_on),
         provenance={},
         credits=[],

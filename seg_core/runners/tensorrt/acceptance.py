@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnx
+import simplejpeg
 
 from seg_core.arrays import Floats, Pixels, Size
 from seg_core.errors import SegError
@@ -29,7 +30,7 @@ _REPORT = "Use the onnxruntime backend, or another version of TensorRT."
 
 def sample_picture(size: Size) -> Pixels:
     """A frame of the demo drive. A camera's first frame may be black, and a flat picture overflows nothing."""
-    return resize_frame(cv2.cvtColor(cv2.imread(str(Path(__file__).with_name("street.jpg"))), cv2.COLOR_BGR2RGB), size)
+    return resize_frame(simplejpeg.decode_jpeg(Path(__file__).with_name("street.jpg").read_bytes()), size)
 
 
 def agreement(logits: Floats, reference: Floats, precision: Precision) -> float:

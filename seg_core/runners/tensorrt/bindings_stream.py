@@ -49,7 +49,7 @@ class BindingsStream(Stream):
     def pinned_memory(self, size: int) -> Iterator[Bytes]:
         address = _call("cudaHostAlloc", size, runtime.cudaHostAllocDefault)
         try:
-            yield np.frombuffer((ctypes.c_uint8 * size).from_address(int(address)), np.uint8)
+            yield np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(int(address)))
         finally:
             _call("cudaFreeHost", address)
 

@@ -36,6 +36,14 @@ def fit_graph(trt: Any, model: onnx.ModelProto, precision: Precision) -> onnx.Mo
     return fitted
 
 
+def _attach_timings(config: Any, timings: bytes) -> Any:
+    timing_cache = config.create_timing_cache(timings)
+    if timing_cache is None or not config.set_timing_cache(timing_cache, False):  # From another GPU or driver.
+        timing_cache = config.create_timing_cache(b"")
+        config.set_timing_cache(timing_cache, False)
+    return timing_cache
+
+
 class Build:
     """One run of the builder. `timings` are the kernel timings of earlier builds, and afterwards of this one too."""
 
@@ -52,17 +60,15 @@ class Build:
         layers = map(network.get_layer, range(network.num_layers))
         self._graph_types = {layer.get_output(i).dtype.name for layer in layers for i in range(layer.num_outputs)}
         config = self._configure(builder.create_builder_config())
-        timing_cache = config.create_timing_cache(timings)
-        if timing_cache is None or not config.set_timing_cache(timing_cache, False):  # Damaged, or another GPU's.
-            timing_cache = config.create_timing_cache(b"")
-            config.set_timing_cache(timing_cache, False)
+        # TensorRT-RTX times no kernels.
+        timing_cache = None if "rtx" in trt.__name__ else _attach_timings(config, timings)
         plan = builder.build_serialized_network(network, config)
         if plan is None:
             raise SegError(
                 f"TensorRT {trt.__version__} could not build the engine; its own message is above. "
                 f"If memory ran out, set a smaller size. {_OTHER_BACKEND}"
             )
-        self.plan, self.timings = bytes(plan), bytes(timing_cache.serialize())
+        self.plan, self.timings = bytes(plan), b"" if timing_cache is None else bytes(timing_cache.serialize())
 
     def check_precision(self, engine: Any) -> None:
         """A precision flag only permits a type, so the engine must say what it got. Otherwise the graph binds it."""

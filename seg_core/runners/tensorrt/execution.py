@@ -13,7 +13,7 @@ from seg_core.runners.tensorrt.stream import Bytes, CudaError, Stream
 Array = npt.NDArray[Any]
 
 # Not trt.nptype, which in 8.5 fails under NumPy 1.24 and later.
-_DTYPES = {"UINT8": np.dtype(np.uint8), "FLOAT": np.dtype(np.float32)}
+_DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "FLOAT": np.dtype(np.float32)}
 
 
 class Tensor(NamedTuple):

@@ -84,7 +84,8 @@ class TensorRtRunner(Runner):
     def segment(self, rgb: Pixels, void: bool) -> Segmentation:
         frame = size_of(rgb)
         with self._stream.current():
-            self._chains[frame] = chain, _ = self._chains.pop(frame, None) or self._join(frame, void)
+            chain, resources = self._chains.pop(frame) if frame in self._chains else self._join(frame, void)
+            self._chains[frame] = chain, resources
             if len(self._chains) > _KEPT_FRAME_SIZES:
                 self._chains.pop(next(iter(self._chains)))[1].close()
             return ends.as_segmentation(chain(rgb))
