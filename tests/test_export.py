@@ -12,11 +12,11 @@ from seg_core import SegError, models
 from seg_core.graphs.editing import Graph
 from seg_core.graphs.fit import pairs
 from seg_core.graphs.model_file import load_model
+from seg_core.graphs.quantise import quantise
 from seg_core.models.swiftnet import pool_to_grid
 from seg_core.runners import CPU_BACKENDS, runner_class
 from seg_core.training.checkpoint import find_checkpoint
 from seg_core.training.export import collapse_graph, to_onnx
-from seg_core.graphs.quantise import quantise
 
 # Those that the network needs, all of which TensorRT 8.5 parses.
 PORTABLE_OPERATORS = {

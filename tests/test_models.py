@@ -13,11 +13,11 @@ from torch import nn
 
 from seg_core import SegError, models
 from seg_core.graphs.editing import Graph
+from seg_core.graphs.quantise import quantise
 from seg_core.models.pyramid import Shrink
 from seg_core.runners import CPU_BACKENDS, runner_class
 from seg_core.training.depthwise import speed_up_depthwise
 from seg_core.training.export import to_onnx
-from seg_core.graphs.quantise import quantise
 
 CLASSES = 5
 

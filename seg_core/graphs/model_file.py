@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from pydantic import Field, field_validator, model_validator
 
 from seg_core.arrays import UNKNOWN
@@ -18,6 +18,9 @@ FORMAT_VERSION = 2
 METADATA_KEY = "seg_ros"
 INPUT, OUTPUT = "image", "logits"
 MAX_MODEL_BYTES = 2**31 - 1
+OPSET, IR_VERSION = 17, 8
+"""The newest that TensorRT 8.5 reads."""
+_STANDARD_DOMAINS = ("", "ai.onnx")
 
 _Byte = Annotated[int, Field(ge=0, le=255)]
 _Side = Annotated[int, Field(ge=32, le=4096)]
@@ -34,7 +37,7 @@ class ModelInfo(Settings):
     task: Literal["segmentation", "classification"]
     """A segmenter's logits are N x C x h x w, a classifier's N x C."""
     name: str
-    classes: Annotated[list[ClassInfo], Field(min_length=1, max_length=UNKNOWN)]
+    classes: Annotated[list[ClassInfo], Field(min_length=1)]
     void: bool = False
     """Whether one more output channel follows the classes, for whatever is none of them."""
     native_size: tuple[_Side, _Side]
@@ -58,8 +61,8 @@ class ModelInfo(Settings):
     def _room_for_void(self) -> "ModelInfo":
         if self.void and self.format_version < 2:
             raise ValueError("a void channel needs model format 2")
-        if self.channels > UNKNOWN:
-            raise ValueError(f"a model with a void channel has at most {UNKNOWN - 1} classes")
+        if self.task == "segmentation" and self.channels > UNKNOWN:
+            raise ValueError(f"a segmenter has at most {UNKNOWN} classes, or at most {UNKNOWN - 1} classes and void")
         return self
 
     @property
@@ -82,19 +85,66 @@ def describe(proto: onnx.ModelProto, info: ModelInfo) -> None:
     onnx.helper.set_model_props(proto, {METADATA_KEY: info.model_dump_json()})
 
 
+def opset_of(proto: onnx.ModelProto) -> int:
+    return max((entry.version for entry in proto.opset_import if entry.domain in _STANDARD_DOMAINS), default=0)
+
+
 def load_model(name_or_path: str | Path) -> ModelFile:
     path = find_model(name_or_path)
+    proto = read_onnx(path)
+    info = _read_info(proto, path)
+    check_plain(proto, path)
+    _check_signature(proto, info, path)
+    return ModelFile(path, info, proto)
+
+
+def read_onnx(path: Path) -> onnx.ModelProto:
+    """Any ONNX file that is whole and stands alone. No other file is opened."""
     if path.stat().st_size > MAX_MODEL_BYTES:
         raise SegError(f"{path} is over 2 GiB, which no ONNX model is. Check the path.")
     try:
         proto = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
         proto = onnx.ModelProto()
-    if not proto.graph.node:
-        raise SegError(f"{path} is damaged or not an ONNX model. Give a file that `seg export` wrote.")
-    info = _read_info(proto, path)
-    _check_graph(proto, info, path)
-    return ModelFile(path, info, proto)
+    # The opset is stored after the graph, so a file that was cut between the two still parses.
+    if not proto.graph.node or not proto.opset_import:
+        raise SegError(f"{path} is damaged, cut short or not an ONNX model. Copy or export it again.")
+    if opset_of(proto) > onnx.defs.onnx_opset_version():
+        raise SegError(
+            f"{path} uses opset {opset_of(proto)}, and the installed onnx reads up to "
+            f"{onnx.defs.onnx_opset_version()}. Upgrade onnx, or export the model with opset {OPSET}."
+        )
+    if _points_outside(proto):
+        raise SegError(
+            f"{path} points at external files, and a model must be one file. Export it again with its weights "
+            "inside (in PyTorch, external_data=False), or, if you trust it, join it: onnx.save(onnx.load(old), new)."
+        )
+    return proto
+
+
+def _points_outside(message: Message) -> bool:
+    """A runtime would open whatever file a tensor names, however deep in the model it lies."""
+    if isinstance(message, onnx.TensorProto):
+        return bool(message.external_data) or message.data_location == onnx.TensorProto.EXTERNAL
+    fields = [value for field, value in message.ListFields() if field.message_type]
+    return any(_points_outside(part) for value in fields for part in ([value] if isinstance(value, Message) else value))
+
+
+def check_plain(proto: onnx.ModelProto, path: Path) -> None:
+    graph = proto.graph
+    # A runtime's own operators run nowhere else, and some of them load files.
+    if custom := [node for node in graph.node if node.domain not in _STANDARD_DOMAINS]:
+        raise SegError(
+            f"{path} uses the operator {custom[0].domain}.{custom[0].op_type}, which is not standard ONNX. "
+            "Export it again, without optimising it for a runtime."
+        )
+    nested = (onnx.AttributeProto.GRAPH, onnx.AttributeProto.SPARSE_TENSOR)
+    attributes = (attribute for node in graph.node for attribute in node.attribute)
+    if proto.functions or graph.sparse_initializer or any(attribute.type in nested for attribute in attributes):
+        raise SegError(
+            f"{path} holds subgraphs, functions or sparse tensors. Export it as one plain graph; "
+            "a fixed input size often removes an If."
+        )
 
 
 def _read_info(proto: onnx.ModelProto, path: Path) -> ModelInfo:
@@ -104,7 +154,7 @@ def _read_info(proto: onnx.ModelProto, path: Path) -> ModelInfo:
     except (KeyError, TypeError, ValueError, RecursionError):
         raise SegError(
             f"{path} has no seg_ros metadata, so its classes and input scaling are unknown. "
-            "Give a file that `seg export` wrote."
+            "Give a file that `seg export` wrote, or describe this one with `seg wrap`."
         ) from None
     if version not in range(1, FORMAT_VERSION + 1):
         raise SegError(
@@ -113,16 +163,8 @@ def _read_info(proto: onnx.ModelProto, path: Path) -> ModelInfo:
     return parse(ModelInfo, values, f"The metadata of {path}")
 
 
-def _check_graph(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
+def _check_signature(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
     graph = proto.graph
-    attributes = [attribute for node in graph.node for attribute in node.attribute]
-    tensors = [*graph.initializer, *(attribute.t for attribute in attributes)]
-    nested = (onnx.AttributeProto.GRAPH, onnx.AttributeProto.SPARSE_TENSOR)
-    # A runtime would open whatever file such a tensor names; subgraphs and functions could hide one.
-    if any(map(onnx.external_data_helper.uses_external_data, tensors)):
-        raise SegError(f"{path} points at external files. A model must be one file: export it again.")
-    if proto.functions or graph.sparse_initializer or any(attribute.type in nested for attribute in attributes):
-        raise SegError(f"{path} holds subgraphs, functions or sparse tensors. Export it as one plain graph.")
 
     def signature(value: onnx.ValueInfoProto, rank: int, channel_axis: int) -> tuple[str, int, int]:
         tensor = value.type.tensor_type
@@ -137,5 +179,5 @@ def _check_graph(proto: onnx.ModelProto, info: ModelInfo, path: Path) -> None:
     if found != [(INPUT, onnx.TensorProto.UINT8, 3), (OUTPUT, onnx.TensorProto.FLOAT, info.channels)]:
         raise SegError(
             f"{path} does not take '{INPUT}' (uint8 N x H x W x 3) and give '{OUTPUT}' "
-            f"(float32 N x {info.channels} x h x w), as its metadata promises. Export it again."
+            f"(float32 N x {info.channels}{' x h x w' * (rank == 4)}), as its metadata promises. Export it again."
         )

@@ -15,13 +15,13 @@ from seg_core.errors import SegError
 from seg_core.files import staged_file
 from seg_core.graphs.editing import Graph
 from seg_core.graphs.model_file import FORMAT_VERSION, INPUT, IR_VERSION, OPSET, OUTPUT, ModelInfo, describe
+from seg_core.graphs.quantise import quantise
 from seg_core.inference.sizes import resize_frame
 from seg_core.progress import track
 from seg_core.recordings.images import list_images, read_rgb
 from seg_core.training.checkpoint import SUFFIX, Checkpoint, save_checkpoint
 from seg_core.training.data import choose_calibration, training_pictures
 from seg_core.training.folding import fold_batch_norms
-from seg_core.graphs.quantise import quantise
 from seg_core.training.recipe import Recipe
 from seg_core.training.run_folder import CALIBRATION
 from seg_core.training.sources import open_split
