@@ -32,6 +32,7 @@ bench: .venv/development
 	$(if $(FOOTAGE),,$(error Name a video or a folder of pictures: make bench FOOTAGE=drive.mp4))
 	$(BIN)/python -m benchmarks.frame_to_mask "$(FOOTAGE)"
 	$(BIN)/python -m benchmarks.command_line "$(FOOTAGE)"
+	$(BIN)/python -m benchmarks.wrapped "$(FOOTAGE)"
 	$(WITH_ROS) python -m benchmarks.camera_to_mask "$(FOOTAGE)"
 
 .venv/runtime: setup.py

@@ -66,6 +66,7 @@ setup(
             "pycocotools",
             "pytest",
             "ruff",
+            "segmentation-models-pytorch",
             "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
             "tensorrt-rtx-cu13-libs; platform_machine == 'x86_64'",
             "torchmetrics",

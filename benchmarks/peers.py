@@ -18,6 +18,7 @@ from seg_core.graphs.model_file import INPUT, OUTPUT, ModelFile
 from seg_core.inference.sizes import resize_frame
 
 Pipeline = Callable[[Pixels], Mask]
+Network = Callable[[Floats], Floats]
 
 
 class Conventional:
@@ -43,37 +44,51 @@ class Conventional:
         onnx.checker.check_model(proto)
         self.size, self.serialised = size, proto.SerializeToString()
 
-    def around(self, network: Callable[[Floats], Floats]) -> Pipeline:
-        def segment(rgb: Pixels) -> Mask:
-            tensor = resize_frame(rgb, self.size).transpose(2, 0, 1)[None].astype(np.float32, order="C")
-            tensor -= self.mean
-            tensor *= self.scale
-            ids = network(tensor)[0].argmax(0).astype(np.uint8)
-            mask: Mask = cv2.resize(ids, size_of(rgb), interpolation=cv2.INTER_NEAREST_EXACT)
-            return mask
-
-        return segment
+    def around(self, network: Network) -> Pipeline:
+        return with_numpy(network, self.size, self.mean, self.scale)
 
 
-def onnxruntime_pipeline(model: ModelFile, size: Size, threads: int, scores_size: Size | None = None) -> Pipeline:
+def with_numpy(network: Network, size: Size, mean: Floats, scale: Floats) -> Pipeline:
+    def segment(rgb: Pixels) -> Mask:
+        tensor = resize_frame(rgb, size).transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        tensor -= mean
+        tensor *= scale
+        ids = network(tensor)[0].argmax(0).astype(np.uint8)
+        mask: Mask = cv2.resize(ids, size_of(rgb), interpolation=cv2.INTER_NEAREST_EXACT)
+        return mask
+
+    return segment
+
+
+def onnxruntime_network(serialised: bytes, threads: int) -> Network:
     import onnxruntime as ort
 
-    export = Conventional(model, size, int8=False, scores_size=scores_size)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     # Otherwise its idle threads would spin through the turn of whatever is measured next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = ort.InferenceSession(export.serialised, options, providers=["CPUExecutionProvider"])
-    return export.around(lambda tensor: session.run(None, {INPUT: tensor})[0])
+    session = ort.InferenceSession(serialised, options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda tensor: session.run(None, {name: tensor})[0]
+
+
+def openvino_network(serialised: bytes, threads: int) -> Network:
+    import openvino as ov
+
+    core = ov.Core()
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    request = core.compile_model(core.read_model(serialised), "CPU", settings).create_infer_request()
+    return lambda tensor: request.infer(tensor, share_inputs=True, share_outputs=True)[0]
+
+
+def onnxruntime_pipeline(model: ModelFile, size: Size, threads: int, scores_size: Size | None = None) -> Pipeline:
+    export = Conventional(model, size, int8=False, scores_size=scores_size)
+    return export.around(onnxruntime_network(export.serialised, threads))
 
 
 def openvino_pipeline(model: ModelFile, size: Size, threads: int, int8: bool) -> Pipeline:
-    import openvino as ov
-
-    export, core = Conventional(model, size, int8), ov.Core()
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-    request = core.compile_model(core.read_model(export.serialised), "CPU", settings).create_infer_request()
-    return export.around(lambda tensor: request.infer(tensor, share_inputs=True, share_outputs=True)[0])
+    export = Conventional(model, size, int8)
+    return export.around(openvino_network(export.serialised, threads))
 
 
 def pytorch_pipeline(model: ModelFile, threads: int) -> Pipeline:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from seg_core.errors import SegError
 
 if TYPE_CHECKING:
+    from seg_core.inference.classifier import Classifier
     from seg_core.inference.segmenter import Segmenter
 
-__all__ = ["SegError", "Segmenter"]
+__all__ = ["Classifier", "SegError", "Segmenter"]
 __version__ = "0.1.0"
 
 # These libraries report usage unless told otherwise before they are imported.
@@ -21,4 +22,8 @@ def __getattr__(name: str) -> Any:
         from seg_core.inference.segmenter import Segmenter
 
         return Segmenter
+    if name == "Classifier":
+        from seg_core.inference.classifier import Classifier
+
+        return Classifier
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from seg_core.cli import analyze, bench, build, demo, doctor, evaluate, export, info, run, train
+from seg_core.cli import analyze, bench, build, demo, doctor, evaluate, export, info, run, train, wrap
 from seg_core.errors import SegError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(doctor.doctor)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(export.export)
+app.command()(wrap.wrap)
 app.command()(build.build)
 app.add_typer(analyze.app, name="analyze")
 

@@ -23,10 +23,10 @@ def info(
     rows = {
         "model": [f"{about.name} ({about.task}, format {about.format_version})"],
         "file": [f"{path} ({path.stat().st_size / 1e6:.1f} MB)"],
-        "native size": ["{}x{}".format(*about.native_size)],
+        "native size": ["{}x{}".format(*about.native_size) + " (fixed)" * about.fixed_size],
         "precisions": [", ".join(precisions)],
         "classes": [f"{entry.id:3} {entry.name}" for entry in about.classes] + ["255 (void)"] * about.void,
-        "splits": [", ".join(about.trained_on)],
+        "splits": [", ".join(about.trained_on) or "unknown"],
         **{name: [text] for name, text in about.provenance.items()},
         "credits": about.credits,
         "terms": [about.terms],

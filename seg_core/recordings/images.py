@@ -39,6 +39,11 @@ def natural_order(path: Path | str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)), str(path)
 
 
+def spread(count: int, wanted: int) -> list[int]:
+    """Up to `wanted` indices, evenly apart."""
+    return [int(index) for index in np.linspace(0, count - 1, min(count, wanted))]
+
+
 def by_stem(paths: list[Path]) -> dict[str, Path]:
     named: dict[str, Path] = {}
     for path in paths:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from seg_core.datasets.checks import refuse_overlap
 from seg_core.errors import SegError
-from seg_core.recordings.images import list_images
+from seg_core.recordings.images import list_images, spread
 from seg_core.training.classes import Classes, Labels, plan_classes
 from seg_core.training.completion import complete, completed_classes
 from seg_core.training.recipe import Recipe
 from seg_core.training.run_folder import OUTLINES, TEACHER
-from seg_core.training.sources import OpenSplit, Source, open_split, spread
+from seg_core.training.sources import OpenSplit, Source, open_split
 from seg_core.training.teacher import teach
 
 CALIBRATION_PICTURES = 48

@@ -11,9 +11,10 @@ from seg_core.drawing.overlay import Overlay
 from seg_core.files import staged_file
 from seg_core.inference.sizes import resize_frame
 from seg_core.progress import console
+from seg_core.recordings.images import spread
 from seg_core.training import run_folder
 from seg_core.training.classes import Labels
-from seg_core.training.sources import Source, spread
+from seg_core.training.sources import Source
 from seg_core.training.validation import Predict, validate
 
 _SAMPLES, _SAMPLE_WIDTH = 6, 480

@@ -6,8 +6,9 @@ from numpy.random import Generator
 
 from seg_core.arrays import UNKNOWN, Mask, Pixels, size_of
 from seg_core.errors import SegError
+from seg_core.recordings.images import spread
 from seg_core.training.appearance import shift_colours
-from seg_core.training.sources import Source, choose, spread
+from seg_core.training.sources import Source, choose
 
 _MAX_DONORS = 1000
 _MIN_FIGURE_HEIGHT, _MAX_FIGURE_HEIGHT = 40, 320

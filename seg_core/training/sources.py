@@ -18,6 +18,7 @@ from seg_core.datasets.taxonomy import Taxonomy
 from seg_core.errors import SegError
 from seg_core.inference.sizes import fit_size
 from seg_core.progress import track
+from seg_core.recordings.images import spread
 from seg_core.training.classes import Labels
 from seg_core.training.recipe import Split
 
@@ -43,11 +44,6 @@ def open_split(split: Split, data_root: Path) -> OpenSplit:
     if len(copies) == len(held_out):
         raise SegError(f"The pictures of {split.root} are too alike to hold any out. Label some from another drive.")
     return replace(opened, samples=[sample for sample in held_out if sample.image not in copies])
-
-
-def spread(count: int, wanted: int) -> list[int]:
-    """Up to `wanted` indices, evenly apart."""
-    return [int(index) for index in np.linspace(0, count - 1, min(count, wanted))]
 
 
 def choose(weights: Floats, rng: Generator) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from seg_core.datasets.dataset import Dataset, Sample
 from seg_core.errors import SegError
-from seg_core.training.sources import spread
+from seg_core.recordings.images import spread
 
 
 @dataclass(frozen=True)
