@@ -91,7 +91,7 @@ def test_tracks_need_their_class_and_replace_only_ground(data, tmp_path):
         "network": {"name": "swiftnet-mnv4s", "size": [256, 192]},
         "augmentation": {"crop": [256, 192], "zoom": [1, 1], "tracks": {"probability": 1, "layouts": "tracks"}},
     }
-    with pytest.raises(SegError, match="'rail', which the model lacks"):
+    with pytest.raises(SegError, match="no class 'rail'"):
         crops_of(data, tmp_path, **changes)
     ids = crops_of(data, tmp_path, 10, classes=[*CAMVID.names, "rail"], **changes)[1]
     assert np.mean(ids[:, 120:] == 11) > 0.1

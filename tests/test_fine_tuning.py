@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from seg_core import SegError, Segmenter
 from seg_core.cli.train import train as train_command
 from seg_core.training import fine_tuning
 from seg_core.training.checkpoint import load_checkpoint
+from seg_core.training.export import export
 from seg_core.training.fine_tuning import fine_tune, recipe_for
 from seg_core.training.loop import train
 from seg_core.training.sources import open_split
@@ -33,14 +35,20 @@ def rows(output):
 
 
 def test_a_new_class_is_added_and_the_others_are_kept(start, cones, tmp_path, capsys):
-    train_command(data=cones, start=start, steps=100, output=tmp_path / "run")
+    # As people write it: val repeats train, and two classes are never drawn.
+    (cones / "data.yaml").write_text("train: images\nval: images\nnames: [Cone, tree, unused]\n")
+    arguments = {"data": cones / "data.yaml", "start": start, "steps": 100, "output": tmp_path / "run"}
+    train_command(**arguments, stop_after=1)
+    early = load_checkpoint(tmp_path / "run/checkpoint.safetensors")
+    export(early, [cones / "images/a_0.jpg"], tmp_path / "run/my_cones.onnx")
+    train_command(**arguments)
     table = rows(capsys.readouterr().out)
     assert table["Cone"][0] == "-"
     assert float(table["Cone"][1]) > 60
     assert all(float(table[name][2]) > 80 for name in ("sky", "tree"))
     assert "unchecked:" in table["pedestrian"]
     info = Segmenter(tmp_path / "run/my_cones.onnx").model.info
-    assert (info.class_names[-2:], info.terms) == (["bicyclist", "Cone"], "Tests only.")
+    assert (info.class_names[-2:], info.terms) == (["bicyclist", "Cone"], "Not stated. Inherited: Tests only.")
     assert info.trained_on == ["my cones/train", "stripes/train"]
 
 
@@ -58,13 +66,17 @@ def test_a_forgotten_class_shows(start, cones, tmp_path, capsys, monkeypatch):
     assert "FORGOTTEN?" not in table["sky"]
 
 
-def test_training_goes_on_in_int8_where_that_costs_too_much(start, cones, tmp_path, monkeypatch):
-    monkeypatch.setattr(fine_tuning, "MAX_INT8_COST", -100)
-    fine_tune(recipe_for(cones, start, "background", [], {"cone": "sign"}, 8), tmp_path, tmp_path / "run", None, 0)
-    aware = load_checkpoint(tmp_path / "run/int8/checkpoint.safetensors")
-    assert (aware.step, aware.recipe.schedule.stages[0].int8) == (2, True)
-    assert Segmenter(tmp_path / "run/my_cones.onnx").class_names == aware.classes.names
-    assert len(aware.classes.names) == 11
+@pytest.mark.parametrize(("second_try", "steps_of_the_kept_model"), [(69, 2), (59, 8)])
+def test_training_goes_on_in_int8_where_that_costs_a_point_and_the_better_model_stays(
+    start, cones, tmp_path, monkeypatch, second_try, steps_of_the_kept_model
+):
+    scores = iter([70, 60, second_try])
+    monkeypatch.setattr(fine_tuning, "validate", lambda *_: SimpleNamespace(miou=next(scores)))
+    settings = recipe_for(cones, start, "background", [], {"cone": "sign"}, 8)
+    outcome = fine_tune(settings, tmp_path, tmp_path / "run", None, 0)
+    assert load_checkpoint(tmp_path / "run/int8/checkpoint.safetensors").recipe.schedule.stages[0].int8
+    assert Segmenter(outcome.model).model.info.provenance["trained"].startswith(f"{steps_of_the_kept_model} of")
+    assert (outcome.int8_cost, len(outcome.classes)) == (70 - max(60, second_try), 11)
 
 
 def test_whole_recordings_are_held_out_without_their_copies(start, cones, tmp_path):

@@ -1,5 +1,6 @@
 """Files of earlier releases open whole."""
 
+import hashlib
 import json
 
 import pytest
@@ -12,11 +13,19 @@ from seg_core.datasets.taxonomy import CAMVID
 from seg_core.training.checkpoint import load_checkpoint
 from seg_core.training.loop import train
 
+# Digests of the parameters' names, shapes and order in 0.1.0.
+LAYOUTS = {"swiftnet-test_resnet": "c574b208e301", "swiftnet-mnv4s": "a7471911940f"}
+
 
 def write_format_1(path, encoder, version=1, **taps):
     """As 0.1.0 wrote it, after two steps."""
     torch.manual_seed(0)
     network = models.create(encoder, 11, decoder_width=16, **taps).eval()
+    assert (
+        hashlib.sha256(repr([(k, tuple(v.shape)) for k, v in network.named_parameters()]).encode())
+        .hexdigest()
+        .startswith(LAYOUTS[encoder])
+    )
     tensors = {f"weights.{name}": value for name, value in network.state_dict().items()}
     for index, parameter in enumerate(network.parameters()):
         moments = {"step": torch.tensor(2.0), "exp_avg": 0 * parameter, "exp_avg_sq": torch.ones_like(parameter)}

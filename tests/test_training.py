@@ -25,6 +25,7 @@ from seg_core.training.loop import train
 from seg_core.training.rounding import rounded_like_int8
 
 EVERY_CHANGE = dict.fromkeys(["rare_crops", "paste", "sky", "ground", "night", "bonnet", "colour", "optics"], 0.5)
+REDS = {"root": "reds", "split": "all", "names": ["background", "road"]}
 STAGES = [
     {"steps": 2, "batch": 4},
     {"epochs": 0.5, "crop": [96, 64], "zoom": [1, 2], "freeze_norms": True, "reset_optimizer": True},
@@ -113,12 +114,14 @@ def test_a_killed_run_resumes_to_the_same_result(root, trained, tmp_path):
 
 
 def test_two_processes_learn_what_one_does_from_the_same_batches(root, trained, tmp_path):
-    # With frozen BN, it makes no difference how a batch is shared out, except to the rounding.
+    # With frozen BN and all but fixed weights, only rounding depends on how a batch is shared out.
+    stages = [{"steps": 2, "freeze_norms": True}, {"steps": 2, "freeze_norms": True, "int8": True}]
     changes = {
         "start_from": str(trained),
         "loss": {"kind": "cross_entropy"},
-        "schedule": {"stages": [{"steps": 1, "freeze_norms": True}], "batch": 8, "accumulate": 2},
+        "schedule": {"stages": stages, "batch": 8, "accumulate": 2, "learning_rate": 1e-6},
     }
+    train(recipe(**changes), root, tmp_path / "two", stop_after=1)
     launcher = [
         SEG.with_name("torchrun"),
         "--standalone",
@@ -139,11 +142,11 @@ def test_two_processes_learn_what_one_does_from_the_same_batches(root, trained, 
         torch.cat([run.optimizer[name].flatten() for name in one.optimizer if name.endswith("exp_avg")])
         for run in (one, two)
     ]
-    assert (gradients[0] - gradients[1]).norm() < 0.03 * gradients[0].norm()
+    assert (gradients[0] - gradients[1]).norm() < 0.1 * gradients[0].norm()
 
 
 def test_nll_plus_learns_a_class_that_no_label_names(root, tmp_path):
-    reds = {"root": "reds", "split": "all", "names": ["background", "road"]}
+    reds = dict(REDS)
     greens = {"root": "greens", "split": "all", "names": ["cloud_or_road", "tree"]}
     greens["classes"] = {"cloud_or_road": ["cloud", "paved"]}
     changes = {"classes": ["paved", "tree"], "parts": {"paved": ["road", "kerb"]}, "void": ["cloud"]}
@@ -173,9 +176,15 @@ def test_classes_and_terms_carry_over_by_name(root, trained, tmp_path):
         train(recipe(start_from=str(trained), network=wider), root, tmp_path / "wider")
 
 
+def test_new_parts_of_a_class_start_with_its_probability(root, trained, tmp_path):
+    schedule = {"stages": [{"steps": 1, "freeze_norms": True}], "learning_rate": 1e-9}
+    parted = recipe(start_from=str(trained), parts={"road": ["asphalt", "setts"]}, schedule=schedule)
+    after = logits_of(train(parted, root, tmp_path), root)
+    torch.testing.assert_close(after[3:5].logsumexp(0), logits_of(load_checkpoint(trained), root)[3], rtol=0, atol=1e-3)
+
+
 def test_distillation_teaches_what_the_labels_leave_open(root, trained, tmp_path):
-    reds = {"root": "reds", "split": "all", "names": ["background", "road"]}
-    changes = {"classes": ["sky", "road", "tree"], "train": [reds], "terms": "Not stated.", "validation": None}
+    changes = {"classes": ["sky", "road", "tree"], "train": REDS, "terms": "Not stated.", "validation": None}
     distillation = {"model": str(trained), "weight": 8, "within_labels": True}
     student = train(recipe(distillation=distillation, **changes), root, tmp_path)
     taught = logits_of(load_checkpoint(trained), root)[[0, 3, 5]].argmax(0)
@@ -213,6 +222,9 @@ def test_changed_labels_do_not_join_a_run_midway(root, tmp_path):
         ({"train": [{"root": "stripes", "split": "train", "classes": {"lorry": "car"}}]}, "no class 'lorry'"),
         ({"classes": ["sky", "sky"]}, "'sky' twice"),
         ({"parts": {"lorry": ["van"]}}, "`parts` of 'lorry'"),
+        ({"loss": {"class_weights": {"raod": 2}}}, "no class 'raod'"),
+        ({"network": {**TINY["network"], "name": "swiftnet-test_resnet-pyramid"}}, "over 64 pixels"),
+        ({"classes": ["road", "sky"], "train": REDS, "validation": None}, "all be learned as 'sky'"),
         ({"start_from": "nothing"}, "no model 'nothing'"),
         ({"schedule": {"steps": 1, "batch": 6, "accumulate": 4}}, "multiple of 4"),
     ],

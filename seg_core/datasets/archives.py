@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from seg_core.errors import SegError
@@ -31,6 +32,11 @@ def _check(path: Path, members: list[zipfile.ZipInfo]) -> None:
 
 def unpack(path: Path) -> Path:
     """Into a temporary folder that lasts as long as this process."""
+    return _unpack(path.absolute(), path.stat().st_mtime_ns, path.stat().st_size)
+
+
+@cache
+def _unpack(path: Path, *_version: int) -> Path:
     scratch = Path(tempfile.mkdtemp(prefix="seg-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     try:

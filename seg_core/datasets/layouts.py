@@ -20,7 +20,7 @@ _BENCHMARKS = (open_segnet, open_original_camvid, open_cityscapes, open_vistas, 
 
 def _unwrap(folder: Path) -> Path:
     """Archives often hold one folder, which holds everything."""
-    held = entries(folder)
+    held = [path for path in entries(folder) if path.name != "runs"]  # Where `seg train` writes.
     wrapped = len(held) == 1 and held[0].is_dir() and not held[0].is_symlink()
     return _unwrap(held[0]) if wrapped and held[0].name.lower() not in SPLIT_NAMES else folder
 

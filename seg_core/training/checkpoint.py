@@ -101,8 +101,8 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
         staged.write_bytes(save(tensors, {"seg_ros": header.model_dump_json()}))
 
 
-def own_lineage(recipe: Recipe) -> Lineage:
-    splits = [f"{split.root.name}/{split.split}" for split in recipe.train]
+def own_lineage(recipe: Recipe, data_names: list[str]) -> Lineage:
+    splits = [f"{name}/{split.split}" for name, split in zip(data_names, recipe.train, strict=True)]
     terms = [recipe.terms] if recipe.terms != Recipe.model_fields["terms"].default else []
     return Lineage(credits=recipe.credits, terms=terms, trained_on=splits, learned_from=[])
 
@@ -116,7 +116,8 @@ def _from_format_1(header: dict[str, Any], path: Path) -> _Header:
         recipe = parse(Recipe, {**values, "network": {**values["network"], "taps": "after_relu"}}, path)
     classes = Classes(names=list(CAMVID.names), colours=list(CAMVID.colours), parts={}, void=[])
     steps = values["schedule"]["steps"]
-    run = Run(recipe=recipe, classes=classes, lineage=own_lineage(recipe), steps=steps, data_digest=None)
+    lineage = own_lineage(recipe, [split.root.name for split in recipe.train])
+    run = Run(recipe=recipe, classes=classes, lineage=lineage, steps=steps, data_digest=None)
     return parse(_Header, {"format_version": 1, "step": header["step"], "run": run}, path)
 
 
@@ -146,7 +147,9 @@ def load_checkpoint(path: Path) -> Checkpoint:
 def find_checkpoint(model: str) -> Checkpoint:
     """From a checkpoint's path, or the weights beside a shipped model or a model file."""
     if model.endswith(SUFFIX):
-        return load_checkpoint(Path(model).expanduser())
+        if not (path := Path(model).expanduser()).is_file():
+            raise SegError(f"There is no checkpoint {model}. Train its recipe first, or correct the path.")
+        return load_checkpoint(path)
     weights = find_model(model).with_suffix(SUFFIX)
     if not weights.is_file():
         raise SegError(f"{model} has no weights beside it. Put {weights.name}, which `seg export` wrote, there.")

@@ -49,13 +49,14 @@ class Classes(Settings):
     def channels(self, names: Iterable[str]) -> list[int]:
         for name in names:
             if not self.find(name):
-                raise SegError(
-                    f"The recipe names the class '{name}', which the model lacks. It has: {', '.join(self.universal)}."
-                )
+                raise SegError(f"There is no class '{name}' in the model. It has: {', '.join(self.universal)}.")
         return sorted({channel for name in names for channel in self.find(name)})
 
-    def match(self, split: Split, data: Taxonomy) -> dict[str, list[int]]:
-        """For each of a data set's classes, the channels that it stands for."""
+    def match(self, split: Split, data: Taxonomy, undrawn: Sequence[str] = ()) -> dict[str, list[int]]:
+        """For each of a data set's classes, the channels that it stands for.
+
+        A class that is listed but `undrawn` may never have been looked for, so the background can still be it.
+        """
         spelling = {canonical(name): name for name in data.names} | {name: name for name in data.names}
         stated = {}
         for name, targets in split.classes.items():
@@ -64,13 +65,13 @@ class Classes(Settings):
             stated[own] = self.channels(targets)
         matches = {name: stated.get(name, self.find(name)) for name in data.names}
         if BACKGROUND in matches and BACKGROUND not in stated:
-            taken = {channel for name in matches if name != BACKGROUND for channel in matches[name]}
+            taken = {channel for name in set(matches) - {BACKGROUND, *undrawn} for channel in matches[name]}
             matches[BACKGROUND] = [channel for channel in range(len(self.universal)) if channel not in taken]
         for name, channels in matches.items():
             if not channels and name not in stated and split.unmatched == "refuse":
                 raise SegError(
                     f"The class '{name}' of {split.root} matches none of the model's: {', '.join(self.universal)}. "
-                    "Map it under that split's `classes`."
+                    "Map it with --match, or under that split's `classes` in a recipe."
                 )
         return matches
 
@@ -86,6 +87,7 @@ def plan_classes(recipe: Recipe, data: Sequence[Taxonomy], start: Classes | None
             earlier = {canonical(name) for name in [*names, *void, *(p for group in parts.values() for p in group)]}
             settled = earlier | set(map(canonical, split.classes))
             own = {canonical(name) for name in taxonomy.names if name != BACKGROUND}
+            own |= {canonical(name) for targets in split.classes.values() for name in targets}
             if {canonical(name) for name in [*names, *void]} - own:
                 settled.add(BACKGROUND)  # It stands for those other classes.
             if split.unmatched == "refuse":

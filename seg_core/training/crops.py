@@ -51,21 +51,16 @@ class Crops(Dataset[Crop]):
             for source, (share, exact, taught) in zip(sources, mix, strict=True)
         ]
         self.appearance = Appearance(settings, labels)
-
-        def marking(names: list[str]) -> Mask:
-            labels.classes.channels(names)
-            return labels.within(*names)
-
         self.tracks = TrackLayer(settings.tracks, labels, data_root) if settings.tracks else None
         self.crowd = None
         if settings.bystanders:
             person = labels.named([settings.bystanders.person])
-            self.crowd = Crowd(self.labelled, person, marking([settings.bystanders.floor]))
-        self.objects = marking(settings.paste_classes if settings.paste else [])
-        self.rare = marking(settings.rare_classes or labels.classes.universal)
+            self.crowd = Crowd(self.labelled, person, labels.within(settings.bystanders.floor))
+        self.objects = labels.within(*settings.paste_classes)
+        self.rare = labels.within(*(settings.rare_classes or labels.classes.universal))
         self.class_weights = np.ones(256, np.float32)
         for name, weight in recipe.loss.class_weights.items():
-            self.class_weights[marking([name]) > 0] = weight
+            self.class_weights[labels.within(name) > 0] = weight
         if settings.roulette or (settings.jitter == "thesis" and settings.rare_crops):
             # Counted here, so that each loader process need not.
             self.wheels = [feed.source.object_rarity.sum(1) for feed in self.feeds]

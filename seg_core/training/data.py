@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seg_core.datasets.checks import refuse_overlap
+from seg_core.datasets.dataset import BACKGROUND
+from seg_core.datasets.taxonomy import same_name
 from seg_core.errors import SegError
 from seg_core.recordings.images import list_images
 from seg_core.training.classes import Classes, Labels, plan_classes
 from seg_core.training.completion import complete, completed_classes
-from seg_core.training.recipe import Recipe
+from seg_core.training.recipe import Recipe, Split
 from seg_core.training.run_folder import OUTLINES, TEACHER
 from seg_core.training.sources import OpenSplit, Source, open_split, spread
 from seg_core.training.teacher import teach
@@ -61,7 +63,9 @@ class OpenData:
             for split, settings in zip(self.splits, recipe.train, strict=True)
         ]
         self.labels = Labels(plan_classes(recipe, taxonomies, start))
-        self.matches = [self.labels.classes.match(*pair) for pair in zip(recipe.train, taxonomies, strict=True)]
+        for settings, taxonomy in zip(recipe.train, taxonomies, strict=True):
+            self.labels.classes.match(settings, taxonomy)
+        self.labels.classes.channels(recipe.mentioned_classes())
         self.pictures = training_pictures(recipe, self.splits, data_root)
         self.validation = [Source(split, self.labels) for split in held_out]
         refuse_overlap(
@@ -74,16 +78,30 @@ class OpenData:
             if not recipe.train[index].outlines
         }
         for index, source in self.plain.items():
+            self._check_background(source, recipe.train[index])
             if not source.totals.any():
                 raise SegError(
                     f"{recipe.train[index].root} labels no pixel in its split '{recipe.train[index].split}'."
                 )
 
-    def describe(self) -> str:
+    def _check_background(self, source: Source, split: Split) -> None:
+        """With one class left over, every gap in the labels would be taught as that class."""
+        classes, channels = self.labels.classes, source.matches.get(BACKGROUND, [])
+        stated = any(same_name(name, BACKGROUND) for name in split.classes)
+        if len(channels) != 1 or stated or BACKGROUND in source.undrawn:
+            return
+        if (left := classes.universal[channels[0]]) not in (BACKGROUND, "other", *classes.void):
+            raise SegError(
+                f"The unlabelled pixels of {split.root} would all be learned as '{left}', the only class left. If they "
+                f"are, match {BACKGROUND}={left}; if not, set unlabelled to unknown."
+            )
+
+    def describe(self, data: Data) -> str:
         """How the labels are read."""
         universal = self.labels.classes.universal
         lines = [f"Classes: {', '.join(self.labels.classes.names)}"]
-        for split, matches in zip(self.splits, self.matches, strict=True):
+        for split, source in zip(self.splits, data.training, strict=False):
+            matches = source.matches
             targets = {name: " or ".join(universal[channel] for channel in matches[name]) for name in matches}
             lines.append(f"{split.settings.root}/{split.settings.split}: {len(split.samples)} pictures")
             lines += [f"  {name} = {target or 'ignored'}" for name, target in targets.items() if target != name]

@@ -120,7 +120,7 @@ def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
         trained_on=lineage.trained_on,
         provenance={name: text for name, text in provenance.items() if text},
         credits=lineage.credits,
-        terms=" ".join(lineage.terms) or recipe.terms,
+        terms=" ".join([recipe.terms, *(f"Inherited: {text}" for text in lineage.terms if text != recipe.terms)]),
     )
     describe(model, info)
     with staged_file(path) as staged:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from seg_core.datasets.dataset import Unlabelled
+from seg_core.datasets.checks import class_pixels
+from seg_core.datasets.dataset import Dataset, Unlabelled
 from seg_core.datasets.layouts import open_dataset
 from seg_core.errors import SegError
 from seg_core.inference.segmenter import Segmenter
 from seg_core.progress import console, track
 from seg_core.settings import parse
-from seg_core.training.checkpoint import SUFFIX, Checkpoint, find_checkpoint
+from seg_core.training.checkpoint import SUFFIX, Checkpoint, find_checkpoint, load_checkpoint
 from seg_core.training.classes import Labels
 from seg_core.training.device import process_count, rank, training_device
 from seg_core.training.export import export, find_calibration
@@ -25,6 +26,7 @@ from seg_core.training.validation import Predict, Scores, predictor, validate
 MAX_INT8_COST = 1.0
 """In points of mIoU."""
 _FRESH_NETWORK = Network(name="swiftnet-mnv4s", decoder_width=64)
+_BATCH = 8
 _STEPS_PER_PICTURE, _MIN_STEPS, _MAX_STEPS = 5, 300, 5000
 _MIN_PIXELS_TO_JUDGE = 2000
 
@@ -48,14 +50,27 @@ class Outcome:
     int8_cost: float
 
 
+def _choose_split(dataset: Dataset) -> tuple[str, bool]:
+    """The split to train on, and whether there is another to validate on."""
+    split = next((name for name in ("all", "train", "val") if name in dataset.splits), None)
+    if split is None:
+        raise SegError(f"{dataset.root} has only a test split, which is never trained on. Rename it to train.")
+    # A data.yaml must name a val split, so people repeat the training folder there.
+    images = [[sample.image for sample in dataset.split(name)] for name in (split, "val") if name in dataset.splits]
+    return split, len(images) == 2 and images[0] != images[1]
+
+
 def recipe_for(
     data: Path, start: str | None, unlabelled: Unlabelled, names: list[str], matches: dict[str, str], steps: int | None
 ) -> Recipe:
     """Its data root is the folder above `data`."""
     dataset = open_dataset(data, unlabelled, names or None)
-    source = {"root": data.name, "unlabelled": unlabelled, "names": names, "classes": matches}
-    split = "all" if "all" in dataset.splits else "train"
-    if split == "train" and "val" in dataset.splits:
+    split, has_validation = _choose_split(dataset)
+    drawn = class_pixels(dataset.split(split), len(dataset.classes.names)).any(0)
+    # A name that was listed and never drawn is no reason for a new class.
+    undrawn: dict[str, object] = {name: [] for name, used in zip(dataset.classes.names, drawn, strict=True) if not used}
+    source = {"root": data.name, "unlabelled": unlabelled, "names": names, "classes": undrawn | matches}
+    if has_validation:
         training, validation = {"split": split}, {"split": "val"}
     else:
         training, validation = ({"split": split, "recordings": side} for side in ("kept", "held_out"))
@@ -81,6 +96,7 @@ def recipe_for(
         "loss": {"boundary_distances": "measured", "jaccard": 2, "label_stride": 2},
         "schedule": {
             "stages": [{"steps": steps, "freeze_norms": bool(start)}],
+            "batch": _BATCH * process_count(),
             "learning_rate": 0.001 if start else 0.002,
             "encoder_factor": 0.1 if start else 0.3,
             "head_factor": 20 if start else 1,
@@ -110,7 +126,9 @@ def fine_tune(
     def miou(path: Path, precision: str) -> float:
         return validate(_deployed(path, precision), [held_out], labels).miou
 
-    if not model.exists():
+    # What lies there may be an export from a pause in this run.
+    weights = model.with_suffix(SUFFIX)
+    if not (model.exists() and weights.exists() and (found := load_checkpoint(weights)).step == found.run.steps):
         export(checkpoint, calibration, model)
     exact, rounded = miou(model, "float32"), miou(model, "int8")
     if exact - rounded > MAX_INT8_COST and process_count() == 1:

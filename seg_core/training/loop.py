@@ -10,9 +10,10 @@ import cv2
 from torch.utils.data import DataLoader
 
 from seg_core.errors import SegError
+from seg_core.models.variant import DEFAULT_LEVELS, PYRAMID_SUFFIX
 from seg_core.progress import console, track
 from seg_core.training import run_folder
-from seg_core.training.checkpoint import Checkpoint, Run, find_checkpoint, save_checkpoint
+from seg_core.training.checkpoint import Checkpoint, Run, find_checkpoint, own_lineage, save_checkpoint
 from seg_core.training.crops import Crop, Crops
 from seg_core.training.data import Data, OpenData, choose_calibration
 from seg_core.training.device import (
@@ -25,7 +26,7 @@ from seg_core.training.device import (
 )
 from seg_core.training.journal import Journal
 from seg_core.training.learner import Learner
-from seg_core.training.recipe import Recipe
+from seg_core.training.recipe import Network, Recipe
 from seg_core.training.stages import Span, plan_spans
 from seg_core.training.starting import first_checkpoint, inherit_lineage, shared_channels
 from seg_core.training.validation import predictor
@@ -44,7 +45,9 @@ def train(
         raise SegError(f"'{mentor.recipe.name}' shares fewer than two classes with this model. Distil another one.")
     spans = plan_spans(recipe, sum(len(paths) for paths, _ in opened.pictures))
     _check_batches(spans, recipe.schedule.accumulate)
-    lineage = inherit_lineage(recipe, [parent for parent in (start, mentor) if parent])
+    _check_crops(spans, recipe.network)
+    parents = [parent for parent in (start, mentor) if parent]
+    lineage = inherit_lineage(own_lineage(recipe, [split.data_name for split in opened.splits]), parents)
     run = Run(recipe=recipe, classes=classes, lineage=lineage, steps=spans[-1].steps.stop, data_digest=None)
     path = output / run_folder.CHECKPOINT
     with joined_processes(), nullcontext() if rank() else run_folder.claim(output):
@@ -53,7 +56,9 @@ def train(
                 raise SegError(f"This machine cannot see {path}. Give an output folder that all machines share.")
             checkpoint = run_folder.earlier_work(output)
             if checkpoint and not _same_recipe(checkpoint, recipe):
-                raise SegError(f"{output} holds a run of a different recipe. Choose another output folder.")
+                raise SegError(
+                    f"{output} holds a run of a different recipe or of other labels. Choose another output folder."
+                )
             if not checkpoint:
                 checkpoint = first_checkpoint(run, start)
                 if not rank():
@@ -67,7 +72,10 @@ def train(
         learner = Learner(checkpoint, data.labels, mentor)
         learner.run = checkpoint.run.model_copy(update={"data_digest": data.digest()})
         steps = range(checkpoint.step, min(stop_after or run.steps, run.steps))
-        console.print(opened.describe())
+        console.print(opened.describe(data))
+        for parent in parents:
+            if parent.step < parent.run.steps:
+                console.print(f"'{parent.recipe.name}' is unfinished, at step {parent.step} of {parent.run.steps}.")
         _run(learner, _batches(crops, steps, workers), spans, steps, data, path)
         wait_for_all()
     return learner.checkpoint()
@@ -81,6 +89,13 @@ def _check_batches(spans: list[Span], accumulate: int) -> None:
                 f"A batch of {span.batch} cannot be shared by {process_count()} processes in {accumulate} passes. "
                 f"Make it a multiple of {parts}, and at least {2 * parts}."
             )
+
+
+def _check_crops(spans: list[Span], network: Network) -> None:
+    # Once the coarsest level shrinks to a pixel early, PyTorch's bfloat16 convolution gives wrong gradients.
+    coarsest = 32 << ((network.levels or DEFAULT_LEVELS) - 1) if network.name.endswith(PYRAMID_SUFFIX) else 32
+    if min(min(span.crop) for span in spans) <= coarsest // 2:
+        raise SegError(f"The crops are too small for {network.name}. Make each side over {coarsest // 2} pixels.")
 
 
 def _same_recipe(checkpoint: Checkpoint, recipe: Recipe) -> bool:

@@ -213,13 +213,13 @@ class Schedule(Settings):
     @model_validator(mode="after")
     def _has_one_length(self) -> "Schedule":
         if sum(map(bool, (self.steps, self.epochs, self.stages))) != 1:
-            raise ValueError("give one of steps, epochs and stages")
+            raise ValueError("give one of steps, epochs and stages; null unsets one that `extends` brought in")
         return self
 
 
 class Recipe(Settings):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-    credits: list[str] = Field(default_factory=list)
+    credits: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
     """Whose data and weights the model learns from; stored in the model file."""
     terms: str = "Not stated."
     seed: NonNegativeInt = 0
@@ -232,13 +232,26 @@ class Recipe(Settings):
     """For a class, the finer ones that are learned in its place and summed on export."""
     void: Names = Field(default_factory=list)
     """Classes that are learned, and come out as unknown."""
-    train: Annotated[list[TrainingSplit], Field(min_length=1)]
+    train: Annotated[list[TrainingSplit], Field(min_length=1), BeforeValidator(_as_list)]
     validation: Annotated[list[Split], BeforeValidator(_as_list)] = Field(default_factory=list)
     teacher: Teacher | None = None
     distillation: Distillation | None = None
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
     schedule: Schedule
+
+    def mentioned_classes(self) -> list[str]:
+        """Those that the model must have, apart from the splits' own maps."""
+        changes, folders = self.augmentation, self.teacher.folders if self.teacher else []
+        return [
+            *self.loss.class_weights,
+            *changes.rare_classes,
+            *(changes.paste_classes if changes.paste else []),
+            *(["car"] if changes.bonnet else []),
+            *([changes.bystanders.person, changes.bystanders.floor] if changes.bystanders else []),
+            *(["road", *changes.tracks.track, *changes.tracks.bed] if changes.tracks else []),
+            *(name for folder in folders for names in folder.allowed.values() for name in names),
+        ]
 
 
 def _overlay(base: object, changes: object) -> object:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 
 def _round(values: Tensor, peak: Tensor) -> Tensor:
@@ -18,10 +17,12 @@ def _round_activations(values: Tensor) -> Tensor:
     return _round(values, values.abs().max())
 
 
-class _RoundedKernels(nn.Module):
-    def forward(self, kernels: Tensor) -> Tensor:
-        """One range for each output channel, so folding a BN into the kernel changes nothing."""
-        return _round(kernels, kernels.abs().amax((1, 2, 3), keepdim=True))
+def _round_convolution(layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    kernels = dict(layer.named_parameters())["weight"]
+    # One range for each output channel, so folding a BN into the kernel changes nothing.
+    # The attribute shadows the parameter, which stays registered as DDP knows it.
+    vars(layer)["weight"] = _round(kernels, kernels.abs().amax((1, 2, 3), keepdim=True))
+    return _round_activations(inputs[0])
 
 
 @contextmanager
@@ -30,9 +31,8 @@ def rounded_like_int8(network: nn.Module) -> Iterator[None]:
     with ExitStack() as undo:
         for layer in list(network.modules()):
             if isinstance(layer, nn.Conv2d):
-                parametrize.register_parametrization(layer, "weight", _RoundedKernels(), unsafe=True)
-                undo.callback(parametrize.remove_parametrizations, layer, "weight", leave_parametrized=False)
-                undo.enter_context(layer.register_forward_pre_hook(lambda _, inputs: _round_activations(inputs[0])))
+                undo.enter_context(layer.register_forward_pre_hook(_round_convolution))
+                undo.callback(vars(layer).pop, "weight", None)
             elif isinstance(layer, nn.BatchNorm2d):
                 undo.enter_context(layer.register_forward_hook(lambda _, __, output: _round_activations(output)))
         yield

@@ -28,11 +28,12 @@ class OpenSplit:
     classes: Taxonomy
     samples: list[Sample]
     notes: tuple[str, ...] = ()
+    data_name: str = ""
 
 
 def open_split(split: Split, data_root: Path) -> OpenSplit:
     dataset = open_dataset(data_root / split.root, split.unlabelled, split.names or None)
-    opened = OpenSplit(split, dataset.classes, dataset.split(split.split), dataset.notes)
+    opened = OpenSplit(split, dataset.classes, dataset.split(split.split), dataset.notes, dataset.root.resolve().name)
     if split.recordings == "all":
         return opened
     kept, held_out = split_by_recording(opened.samples)
@@ -59,11 +60,13 @@ class Source:
 
     def __init__(self, split: OpenSplit, labels: Labels) -> None:
         self.samples = split.samples
-        matches = labels.classes.match(split.settings, split.classes)
-        self.translation = labels.translation(matches.values())
+        counts = class_pixels(self.samples, len(split.classes.names))
+        self.undrawn = [name for name, pixels in zip(split.classes.names, counts.sum(0), strict=True) if not pixels]
+        self.matches = labels.classes.match(split.settings, split.classes, self.undrawn)
+        self.translation = labels.translation(self.matches.values())
         self.pixels = np.zeros((len(self.samples), 256), np.int64)
         """By sample and label."""
-        np.add.at(self.pixels.T, self.translation[: len(matches)], class_pixels(self.samples, len(matches)).T)
+        np.add.at(self.pixels.T, self.translation[: counts.shape[1]], counts.T)
         self.pixels[:, UNKNOWN] = 0
         self.totals = self.pixels.sum(0)
 

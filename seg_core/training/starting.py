@@ -1,17 +1,18 @@
 """A run's first weights, and what it inherits from other models."""
 
+import math
+
 import torch
 
-from seg_core.training.checkpoint import Checkpoint, Lineage, Run, build_network, load_weights, own_lineage
+from seg_core.training.checkpoint import Checkpoint, Lineage, Run, build_network, load_weights
 from seg_core.training.classes import Classes
-from seg_core.training.recipe import Recipe
 
 _HEAD = ("head.conv.weight", "head.conv.bias")
 
 
-def inherit_lineage(recipe: Recipe, parents: list[Checkpoint]) -> Lineage:
+def inherit_lineage(own: Lineage, parents: list[Checkpoint]) -> Lineage:
     """A model's terms and credits pass on to whatever learns from it."""
-    merged = own_lineage(recipe).model_dump()
+    merged = own.model_dump()
     for parent in parents:
         merged["learned_from"].append(parent.recipe.name)
         for name, entries in parent.run.lineage.model_dump().items():
@@ -36,5 +37,9 @@ def first_checkpoint(run: Run, start: Checkpoint | None) -> Checkpoint:
                 fresh[name][:] = weights[name].mean(0)
                 for ours, theirs in shared_channels(run.classes, start.classes).items():
                     fresh[name][ours] = weights[name][theirs]
+                # The new parts of an old class share its probability.
+                for whole, group in zip(run.classes.names, run.classes.groups, strict=False):
+                    if len(twins := start.classes.find(whole)) == 1 and len(group) > 1:
+                        fresh[name][group] = weights[name][twins[0]] - math.log(len(group)) * name.endswith("bias")
         load_weights(network, weights | {name: fresh[name] for name in _HEAD}, start.recipe.name)
     return Checkpoint(run, 0, network.state_dict())

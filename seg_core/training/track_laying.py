@@ -18,7 +18,6 @@ class TrackLayer:
     def __init__(self, settings: Tracks, labels: Labels, data_root: Path) -> None:
         self.probability = settings.probability
         self.layouts = read_layouts(data_root / settings.layouts) if settings.layouts else []
-        labels.named(["road"])
         self.label_of = np.full(256, UNKNOWN, np.uint8)
         self.label_of[[Surface.TRACK, Surface.BED]] = labels.named(settings.track), labels.named(settings.bed)
         self.ground, self.paved = labels.within("road", "sidewalk"), labels.within("road")
