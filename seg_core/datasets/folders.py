@@ -60,7 +60,9 @@ def locate(entry: str, bases: Sequence[Path], origin: Path) -> Path:
         for base in bases:
             if os.path.exists(path := os.path.normpath(base.joinpath(*ending))):
                 return Path(path)
-    raise SegError(f"{origin} names '{entry}', which is not in {bases[0]}. Put it there, or correct or remove that line.")
+    raise SegError(
+        f"{origin} names '{entry}', which is not in {bases[0]}. Put it there, or correct or remove that line."
+    )
 
 
 def pairing_key(path: Path, folder: Path) -> str:

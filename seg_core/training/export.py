@@ -20,6 +20,7 @@ from seg_core.progress import track
 from seg_core.recordings.images import list_images, read_rgb
 from seg_core.training.checkpoint import SUFFIX, Checkpoint, save_checkpoint
 from seg_core.training.data import choose_calibration, training_pictures
+from seg_core.training.equalise import equalise
 from seg_core.training.folding import fold_batch_norms
 from seg_core.training.quantise import quantise
 from seg_core.training.recipe import Recipe
@@ -101,7 +102,9 @@ def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
     if not all(value.isfinite().all() for value in weights.values()):
         raise SegError(f"The weights of '{recipe.name}' are not all finite. Train again with a lower learning rate.")
     checkpoint = Checkpoint(checkpoint.run, checkpoint.step, weights)
-    model = quantise(to_onnx(checkpoint.network(), len(classes.universal)), track(pictures, "Calibrating"))
+    model = to_onnx(checkpoint.network(), len(classes.universal))
+    equalise(model, pictures[::4])
+    model = quantise(model, track(pictures, "Calibrating"))
     collapse_graph(model, classes.groups)
     provenance = {
         "network": f"{recipe.network.name}, decoder width {recipe.network.decoder_width}",
