@@ -156,6 +156,8 @@ def decode_mask(logits: Floats, size: Size, void: bool = False) -> tuple[Mask, b
     With `void`, so are the pixels where the last channel wins.
     """
     winners, finite = _winners(logits)
+    if finite and not void and winners.shape == size[::-1]:
+        return winners, finite
     (rows, down), (columns, across) = _axis(logits.shape[1], size[1]), _axis(logits.shape[2], size[0])
     void_channel = len(logits) - 1 if void else UNKNOWN
     mask = _fill_flat(winners, void_channel, rows, columns)

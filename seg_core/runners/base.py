@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from seg_core.arrays import Floats, Pixels, Size, size_of
-from seg_core.errors import SegError
+from seg_core.errors import SegError, one_line
 from seg_core.graphs.model_file import ModelFile, load_model
 from seg_core.inference.segmentation import Segmentation
 from seg_core.inference.sizes import resize_frame
@@ -54,7 +54,7 @@ class Target:
         except SegError:
             raise
         except Exception as error:  # The runtimes' error types share no other base.
-            cause = " ".join(str(error).split())[-300:]
+            cause = one_line(error)
             raise SegError(
                 f"{self.backend} cannot run {model.path} at {size[0]}x{size[1]}: {cause}. "
                 "Try a size in multiples of 32, or export the model again."

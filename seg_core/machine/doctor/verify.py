@@ -12,10 +12,8 @@ from seg_core.machine.footage import trial_frames
 from seg_core.machine.isolation import isolated
 from seg_core.machine.sweep import Setup, Skipped, Sweep
 from seg_core.progress import track
-from seg_core.runners.availability import CPU
+from seg_core.runners.availability import AGREEMENT, CPU
 
-AGREEMENT = {"float32": 0.999, "float16": 0.99, "int8": 0.9}
-"""With float32. Sound INT8 runtimes agree with each other on only about 97%, so that limit catches gross faults."""
 
 
 def verify(model: str, size: Size | None, backends: list[str], source: Path | None) -> list[Finding]:

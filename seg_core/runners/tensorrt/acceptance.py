@@ -13,7 +13,7 @@ from seg_core.errors import SegError
 from seg_core.graphs.model_file import INPUT, OUTPUT
 from seg_core.inference.segmentation import Segmentation
 from seg_core.inference.sizes import resize_frame
-from seg_core.runners.availability import Precision
+from seg_core.runners.availability import AGREEMENT, Precision
 from seg_core.runners.base import Target
 from seg_core.runners.onnxruntime import OnnxRuntimeRunner
 from seg_core.runners.tensorrt.ends import as_segmentation
@@ -21,7 +21,6 @@ from seg_core.runners.tensorrt.execution import Array
 
 Run = Callable[[Array], dict[str, Array]]
 
-_AGREEMENT: dict[Precision, float] = {"float32": 0.999, "float16": 0.99, "int8": 0.9}
 _NEAR_TIE: dict[Precision, float] = {"float32": 0.002, "float16": 0.02, "int8": 0.2}
 """In standard deviations of a pixel's logits. A model that never saw a street is torn over much of one."""
 _ROUNDING = 2
@@ -47,10 +46,10 @@ def check_network(run: Run, model: onnx.ModelProto, size: Size, target: Target) 
     fix = _REPORT if precision == "float32" else "Set the precision float32."
     if (np.isfinite(reference).all(0) & ~np.isfinite(logits).all(0)).any():
         raise SegError(f"The new {precision} engine gives NaN or infinity where the CPU does not. {fix}")
-    if (share := agreement(logits, reference, precision)) < _AGREEMENT[precision]:
+    if (share := agreement(logits, reference, precision)) < AGREEMENT[precision]:
         raise SegError(
             f"The new {precision} engine agrees with float32 on the CPU on {share:.1%} of a picture, "
-            f"and needs {_AGREEMENT[precision]:.1%}. {fix}"
+            f"and needs {AGREEMENT[precision]:.1%}. {fix}"
         )
 
 
@@ -67,7 +66,7 @@ def check_decode(run: Run, logits_shape: tuple[int, ...], frame: Size, void: boo
     found, expected = as_segmentation(run(logits)), Segmentation(logits, frame, void)
     if (
         found.finite
-        or np.mean(found.mask == expected.mask) < _AGREEMENT["float32"]
+        or np.mean(found.mask == expected.mask) < AGREEMENT["float32"]
         or cv2.absdiff(found.confidence, expected.confidence).max() > _ROUNDING
     ):
         raise SegError(f"TensorRT decodes masks differently from the CPU. {_REPORT}")
