@@ -15,7 +15,7 @@ import numpy as np
 
 class Gpu:
     def __init__(self, name="Orin"):
-        self.name, self.room, self.can_capture = name, 2**30, True
+        self.name, self.multiprocessors, self.room, self.can_capture = name, 16, 2**30, True
         self.memory, self.pinned, self.streams, self.captures, self.graphs, self.events = {}, {}, {}, {}, {}, {}
         self.counts, self.calls = Counter(), []
         self.thread = threading.local()
@@ -148,7 +148,9 @@ def _destroy(table):
 
 _Calls = SimpleNamespace(
     cudaSetDevice=_set_device,
-    cudaGetDeviceProperties=lambda gpu, index: SimpleNamespace(name=gpu.name.encode(), major=8, minor=7),
+    cudaGetDeviceProperties=lambda gpu, index: SimpleNamespace(
+        name=gpu.name.encode(), major=8, minor=7, multiProcessorCount=gpu.multiprocessors
+    ),
     cudaGetLastError=lambda gpu: None,
     cudaMalloc=_malloc,
     cudaFree=lambda gpu, address: gpu.free(gpu.memory, address),
@@ -191,7 +193,12 @@ def pycuda_driver(gpu):
     def device(index):
         assert started
         assert index == 0
-        return SimpleNamespace(name=lambda: gpu.name, compute_capability=lambda: (8, 7), retain_primary_context=Context)
+        return SimpleNamespace(
+            name=lambda: gpu.name,
+            compute_capability=lambda: (8, 7),
+            get_attribute={16: gpu.multiprocessors}.__getitem__,
+            retain_primary_context=Context,
+        )
 
     class Stream:
         def __init__(self):
@@ -239,6 +246,7 @@ def pycuda_driver(gpu):
         Error=Error,
         init=lambda: started.append(True),
         Device=device,
+        device_attribute=SimpleNamespace(MULTIPROCESSOR_COUNT=16),
         Stream=Stream,
         Event=Event,
         event_flags=Flags,

@@ -71,7 +71,7 @@ class Engine:
         def layer(name):
             old = self._trt.major == 8
             text = f"Row major linear {_DESCRIPTIONS.get(name, name)} format" if old else name.title()
-            return {"Name": "layer", "Outputs": [{"Format/Datatype": text}]}
+            return {"Name": "layer", "Outputs": [{self._trt.type_key: text}]}
 
         layers = ["layer"] if self._types is None else [layer(name) for name in self._types]
         return SimpleNamespace(
@@ -104,7 +104,7 @@ class Engine:
 
 
 class FakeTensorRt(ModuleType):
-    """The module. Tests may replace `distort`, `during_build`, `honours_flags` and `revision`."""
+    """The module. Tests may replace `distort`, `during_build`, `honours_flags`, `revision` and `type_key`."""
 
     LayerInformationFormat = enum.Enum("LayerInformationFormat", "ONELINE JSON")
     ProfilingVerbosity = enum.Enum("ProfilingVerbosity", "LAYER_NAMES_ONLY DETAILED")
@@ -122,7 +122,7 @@ class FakeTensorRt(ModuleType):
         self.NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", flags, start=0)
         self.BuilderFlag = enum.Enum("BuilderFlag", "TF32" if self.major == 11 else "FP16 INT8 TF32")
         self.distort, self.during_build = lambda name, values: values, lambda: None
-        self.honours_flags, self.revision = True, 0
+        self.honours_flags, self.revision, self.type_key = True, 0, "Format/Datatype"
         self.builds = []
         """For each, the name of the graph's last output, and the timings that it started with."""
 

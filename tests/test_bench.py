@@ -148,14 +148,16 @@ def test_what_was_not_named_is_skipped_with_its_reason(in_process, model):
         ({"backends": ["openvino", "tensorrt"]}, "No NVIDIA GPU answers. Run: nvidia-smi"),
         ({"backends": ["onnx"]}, "Choose one of: auto, openvino"),
         ({"precisions": ["float32", "int8"]}, "no INT8 ranges"),
-        ({"devices": ["cuda"]}, "has no device 'cuda' here"),
+        ({"devices": ["cuda"]}, "No NVIDIA GPU answers"),
+        ({"precisions": ["float16"]}, "does not run float16 on cpu"),
         ({"backends": ["onnxruntime"], "precisions": ["float16"]}, "does not run float16 on cpu"),
-        ({"threads": 0}, "^threads is 0[^\n]*$"),
+        ({"threads": 0}, "threads is 0"),
     ],
 )
 def test_what_was_named_must_run(in_process, model, named, words):
-    with pytest.raises(SegError, match=words):
+    with pytest.raises(SegError, match=words) as error:
         Sweep([model], **named).plan()
+    assert "\n" not in str(error.value)
 
 
 def test_a_crash_ends_the_sweep_only_if_that_backend_was_named(in_process, monkeypatch, model, still):

@@ -7,6 +7,7 @@ from functools import cache, partial
 import cv2
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 from fake_tensorrt import fake_gpu
 from tiny_models import SHIPPED, colour_model, stripes
@@ -29,7 +30,7 @@ def place(request, tmp_path_factory, monkeypatch):
     engines = tmp_path_factory.getbasetemp() / request.param
     monkeypatch.setenv("SEG_ENGINE_CACHE", str(engines))
     backend, device = ("tensorrt", "cuda") if request.param == FAKE else request.param.split()
-    if request.param == "onnxruntime cuda" and "uninstall" in probe(backend).fix:
+    if request.param == "onnxruntime cuda" and "CUDAExecutionProvider" not in ort.get_available_providers():
         pytest.skip("onnxruntime-gpu is not installed")
     with fake_gpu(engines) if request.param == FAKE else nullcontext():
         yield {"backend": backend, "device": device}

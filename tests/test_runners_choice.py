@@ -44,8 +44,19 @@ def test_auto_passes_over_what_does_not_work_but_a_request_does_not(tmp_path, ca
         assert "pip install cuda-bindings" in caplog.text
         with pytest.raises(SegError, match="pip install cuda-bindings"):
             Segmenter(backend="tensorrt")
-        with pytest.raises(SegError, match=r"(?s)cuda-bindings.*onnxruntime-gpu"):
+        with pytest.raises(SegError, match="pip install cuda-bindings"):
             Segmenter(device="cuda")
+        with pytest.raises(SegError, match="no INT8 ranges"):
+            Segmenter(colour_model(tmp_path / "m.onnx", ["red", "green"]), precision="int8")
+
+
+@pytest.mark.parametrize("is_x86", [True, False])
+def test_only_x86_is_told_to_swap_onnxruntime_and_numpy_stays(monkeypatch, is_x86):
+    monkeypatch.setattr(host, "IS_X86", is_x86)
+    monkeypatch.setattr(host, "count_nvidia_gpus", lambda: 1)
+    monkeypatch.setattr(ort, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    fix = probe("onnxruntime").fix
+    assert ("uninstall" in fix, "--force-reinstall" in fix) == (is_x86, False)
 
 
 def test_a_missing_runtime_names_its_package(monkeypatch):
@@ -96,6 +107,7 @@ def test_a_checkpoint_runs_on_pytorch():
     [
         ({"backend": "tensorrt"}, "No NVIDIA GPU.*nvidia-smi"),
         ({"device": "cuda"}, "No NVIDIA GPU"),
+        ({"precision": "float16"}, "one of: int8, float32"),
         ({"device": "tpu"}, "no device 'tpu'.*one of: cpu"),
         ({"backend": "openvino", "precision": "float16"}, "one of: int8, float32"),
         ({"model": CHECKPOINT, "backend": "openvino"}, "seg export"),
@@ -103,8 +115,9 @@ def test_a_checkpoint_runs_on_pytorch():
     ],
 )
 def test_a_request_that_cannot_run_names_the_fix(arguments, message):
-    with pytest.raises(SegError, match=message):
+    with pytest.raises(SegError, match=message) as refusal:
         Segmenter(**arguments)
+    assert "\n" not in str(refusal.value)
 
 
 def test_a_model_of_fixed_size_runs_at_that_size_alone(tmp_path):

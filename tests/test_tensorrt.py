@@ -1,6 +1,7 @@
 """TensorRT's execute path and its cache, on strict fakes of each version and of each library for GPU memory."""
 
 import os
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,7 +16,9 @@ from typer.testing import CliRunner
 from seg_core import SegError, Segmenter
 from seg_core.cli import app
 from seg_core.pipeline.monitor import Link, Monitor
+from seg_core.pipeline.offline import segment_recording
 from seg_core.pipeline.settings import SegmenterSettings
+from seg_core.recordings.sources import Frame, Recording
 from seg_core.runners import host, probe
 from seg_core.training.export import collapse_graph
 
@@ -59,6 +62,19 @@ def test_a_precision_that_was_not_built_is_an_error(trt, model):
     trt.honours_flags = False
     with pytest.raises(SegError, match="no layer in float16"):
         segment(model)
+
+
+def test_the_precision_is_read_back_under_the_newer_key(trt, model):
+    trt.type_key = "Datatype"
+    assert np.array_equal(segment(model), CHANNELS)
+
+
+def test_an_overflow_in_float16_names_float32(trt, model, tmp_path):
+    segmenter = Segmenter(model)
+    segmenter(RGB)
+    trt.distort = lambda name, values: values + np.inf if name == "logits" else values
+    with pytest.raises(SegError, match="--precision float32"):
+        segment_recording(Recording(lambda: iter([Frame("a", RGB.copy)]), 1), segmenter, tmp_path / "out", False, False)
 
 
 def test_collapsed_classes_survive_a_naive_log_sum_exp(trt, tmp_path):
@@ -142,6 +158,15 @@ def test_an_engine_is_built_once_for_each_thing_that_it_depends_on(cache, model,
         {"size": (96, 64)},
     ]
     assert [builds(**change) for change in changes * 2] == [1] * len(changes) + [0] * len(changes)
+
+
+@either_library
+def test_gpus_of_one_name_and_two_sizes_share_no_engine(cache, model, memory):
+    for multiprocessors in (16, 8):
+        with fake_gpu(cache, memory=memory) as trt:
+            trt.gpu.multiprocessors = multiprocessors
+            segment(model)
+        assert network_builds(trt) == 1
 
 
 def test_timings_pass_from_build_to_build(trt, model):
@@ -229,6 +254,19 @@ def test_a_graph_that_does_not_parse_is_reported(trt, model):
 def test_too_old_a_version_is_unusable(cache):
     with fake_gpu(cache, "8.2.1.8"):
         assert (probe("tensorrt").usable, probe("tensorrt").reason) == (False, "TensorRT 8.2.1.8 is older than 8.5")
+
+
+def test_a_tensorrt_that_does_not_start_is_unusable(trt, model):
+    def refuse(logger):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    chosen_earlier, trt.Runtime = Segmenter(model), refuse
+    assert "tensorrt-cu12" in probe("tensorrt").fix
+    assert Segmenter(model).backend != "tensorrt"
+    with pytest.raises(SegError, match=r"does not start.*Run: nvidia-smi") as refusal:
+        chosen_earlier(RGB)
+    # `seg bench` and `seg doctor` send errors between processes.
+    assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
 
 
 def test_seg_build_leaves_nothing_to_build(trt, model):

@@ -1,5 +1,7 @@
 """Real parses and builds with TensorRT-RTX, which needs no GPU for them, and the stricter rules of TensorRT 8.5."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import onnx
 import pytest
@@ -14,7 +16,7 @@ from seg_core.graphs.quantise import quantise
 from seg_core.runners import host
 from seg_core.runners.availability import PRECISIONS
 from seg_core.runners.tensorrt import ends
-from seg_core.runners.tensorrt.building import Build, fit_graph
+from seg_core.runners.tensorrt.building import Build, fit_graph, takes_precision_flags
 from seg_core.training.export import collapse_graph, to_onnx
 
 pytestmark = pytest.mark.skipif(not host.IS_X86, reason="TensorRT-RTX is for x86")
@@ -54,6 +56,22 @@ def test_networks_build_in_the_precision_asked_for(trt, graph, precision):
 def test_the_graphs_at_both_ends_build(trt, graph):
     assert list(violations(graph)) == []
     assert Build(trt, graph, "float32", b"").plan
+
+
+def test_rtx_builds_for_the_gpu_at_hand(trt, monkeypatch):
+    targets, real = [], trt.IBuilderConfig.set_compute_capability
+
+    def on_turing(config, capability, index):
+        targets.append((capability, real(config, trt.ComputeCapability.SM75, index)))
+
+    monkeypatch.setattr(host, "count_nvidia_gpus", lambda: 1)
+    monkeypatch.setattr(trt.IBuilderConfig, "set_compute_capability", on_turing)
+    assert Build(trt, ends.resize_graph((333, 77), SIZE), "float32", b"").plan
+    assert targets == [(trt.ComputeCapability.CURRENT, True)]
+
+
+def test_rtx_takes_no_precision_flag_even_where_it_lists_one():
+    assert not takes_precision_flags(SimpleNamespace(__name__="tensorrt_rtx", BuilderFlag=SimpleNamespace(FP16=0)))
 
 
 def test_a_float_graph_is_not_reported_as_int8(trt):

@@ -1,6 +1,5 @@
 """RGB frames of any size to masks of the same size."""
 
-import logging
 import threading
 from pathlib import Path
 
@@ -59,7 +58,6 @@ class Segmenter:
         self._runners_by_scale: dict[float, dict[Size, Runner]] = {}
         self._refusals: dict[Size, str] = {}
         self._turn = threading.Lock()
-        logging.getLogger(__name__).info("Using %s", self)
 
     def __str__(self) -> str:
         return f"{self.model.info.name} on {self._target}"

@@ -69,8 +69,8 @@ class Sweep:
         self.require_named(plan)
         return plan
 
-    def require_named(self, plan: Plan) -> None:
-        """Every combination of the values that were named must run in at least one form."""
+    def require_named(self, plan: Plan, cause: str = "") -> None:
+        """Every combination of the values that were named must run in at least one form. `cause` is the error then."""
         forms: dict[Setup, list[Setup | Skipped]] = {}
         for asked, outcome in plan.items():
             named = replace(
@@ -80,10 +80,12 @@ class Sweep:
                 precision=asked.precision if self.precisions else AUTO,
             )
             forms.setdefault(named, []).append(outcome)
-        for outcomes in forms.values():
+        for named, outcomes in forms.items():
             reasons = [outcome.reason for outcome in outcomes if isinstance(outcome, Skipped)]
             if len(reasons) == len(outcomes):
-                raise SegError("\n".join(dict.fromkeys(reasons)))
+                if not cause and len(set(reasons)) > 1:
+                    isolated(named.resolved)  # Raises the one refusal that `seg run` would give.
+                raise SegError(cause or reasons[0])
 
     def _default_backends(self) -> list[str]:
         """No vehicle runs PyTorch, so it joins in only for a checkpoint."""

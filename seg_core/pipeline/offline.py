@@ -49,7 +49,8 @@ def segment_recording(recording: Recording, segmenter: Segmenter, output: Path, 
             rgb = frame.read()
             result = segmenter(rgb)
             if not result.finite:
-                raise SegError(f"{segmenter} gave NaN or infinity on frame {frame.name}. Export the model again.")
+                fix = "Pass --precision float32" if segmenter.precision == "float16" else "Export the model again"
+                raise SegError(f"{segmenter} gave NaN or infinity on frame {frame.name}. {fix}.")
             if judge_exposure(rgb) != "ok":
                 blind.append(frame.name)
             unwritten.append(writer.submit(write, frame.name, rgb, result.mask))

@@ -29,6 +29,8 @@ def open_model(
         file = runner_class("pytorch").load(model)
     else:
         file = load_model(model)
+        if precision == "int8" and not is_quantised(file.proto):
+            raise SegError(f"{file.path} holds no INT8 ranges. Use the precision float32, or export it again.")
     cores, refusals = host.available_cores(), []
     for name, place in _candidates(backend, (device or AUTO).lower(), is_checkpoint):
         try:
@@ -38,8 +40,10 @@ def open_model(
         else:
             for refusal in refusals:
                 logging.getLogger(__name__).info("Passed over: %s", refusal)
+            logging.getLogger(__name__).info("Using %s on %s", file.info.name, target)
             return file, target
-    raise SegError("\n".join(dict.fromkeys(refusals)))
+    # That of the fastest candidate, which is the one worth fixing.
+    raise SegError(refusals[0])
 
 
 def _candidates(backend: str, device: str, is_checkpoint: bool) -> list[tuple[str, str]]:
@@ -78,4 +82,4 @@ def _check(model: ModelFile, backend: str, device: str, precision: str, threads:
     for name in offered:
         if precision in (AUTO, name) and (name != "int8" or is_quantised(model.proto)):
             return Target(backend, matches[0], name, threads)
-    raise SegError(f"{model.path} holds no INT8 ranges. Use the precision float32, or export it again.")
+    raise SegError(f"{backend} runs {model.path} in no precision on {device}. Choose another device.")

@@ -63,7 +63,10 @@ class OnnxRuntimeRunner(GraphRunner):
         if not host.count_nvidia_gpus():
             return Availability(ort.__version__, offers, *host.NO_GPU)
         if _ON_CUDA not in ort.get_available_providers():
-            fix = f"{PIP} uninstall -y onnxruntime && {PIP} install --force-reinstall {_GPU_BUILD}"
+            if not host.IS_X86:  # PyPI's GPU build is not for a Jetson, so the swap would leave none that works.
+                return Availability(ort.__version__, offers)
+            # Not --force-reinstall, which would also move to NumPy 2.
+            fix = f"{PIP} uninstall -y onnxruntime onnxruntime-gpu && {PIP} install {_GPU_BUILD}"
             return Availability(ort.__version__, offers, "This build of ONNX Runtime has no CUDA", fix)
         if not (gpus := _working_gpus()):
             return Availability(ort.__version__, offers, "CUDA or cuDNN does not load", f"{PIP} install {_GPU_BUILD}")

@@ -62,7 +62,7 @@ class Session:
                 reason = f"{key} cannot run. {error} Run: seg doctor" if isinstance(error, CrashError) else str(error)
                 failed = [asked for asked, outcome in self._plan.items() if outcome in members]
                 self._plan |= dict.fromkeys(failed, Skipped(key, reason))
-                self._sweep.require_named(self._plan)
+                self._sweep.require_named(self._plan, reason)
         return results
 
     def _measure(self, setup: Setup) -> Measurement:

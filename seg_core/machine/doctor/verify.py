@@ -15,7 +15,6 @@ from seg_core.progress import track
 from seg_core.runners.availability import AGREEMENT, CPU
 
 
-
 def verify(model: str, size: Size | None, backends: list[str], source: Path | None) -> list[Finding]:
     outcomes = Sweep([model], sizes=[size] if size else []).plan(backends).values()
     setups = sorted((outcome for outcome in outcomes if isinstance(outcome, Setup)), key=_rank_as_reference)

@@ -30,7 +30,8 @@ class BindingsStream(Stream):
                 "cudaEventCreateWithFlags", runtime.cudaEventBlockingSync | runtime.cudaEventDisableTiming
             )
         name = properties.name.partition(b"\0")[0].decode()
-        self.gpu, self.handle = f"{name} {properties.major}.{properties.minor}", int(self._stream)
+        self.gpu = f"{name} {properties.major}.{properties.minor} {properties.multiProcessorCount}"
+        self.handle = int(self._stream)
 
     @contextmanager
     def current(self) -> Iterator[None]:

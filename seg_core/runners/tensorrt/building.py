@@ -1,6 +1,5 @@
 """From a graph to a serialised engine, on any version. Features are detected, since flags' bits have moved."""
 
-import json
 import re
 from typing import Any
 
@@ -10,6 +9,7 @@ from seg_core.errors import SegError
 from seg_core.graphs import fit
 from seg_core.graphs.half import use_float16
 from seg_core.graphs.static import fold_constants
+from seg_core.runners import host
 from seg_core.runners.availability import Precision
 from seg_core.runners.tensorrt.library import logger_for
 
@@ -18,9 +18,14 @@ _TYPE_NAMES: dict[Precision, str] = {"int8": r"\bint8\b", "float16": r"\b(half|f
 _OTHER_BACKEND = "Try another precision, or the onnxruntime backend."
 
 
+def _is_rtx(trt: Any) -> bool:
+    return "rtx" in trt.__name__
+
+
 def takes_precision_flags(trt: Any) -> bool:
     """Up to version 10. From 11 and in TensorRT-RTX, the graph's own types set the precision."""
-    return hasattr(trt.BuilderFlag, "FP16")
+    # Early releases of TensorRT-RTX list the flags without supporting them.
+    return hasattr(trt.BuilderFlag, "FP16") and not _is_rtx(trt)
 
 
 def fit_graph(trt: Any, model: onnx.ModelProto, precision: Precision) -> onnx.ModelProto:
@@ -61,7 +66,7 @@ class Build:
         self._graph_types = {layer.get_output(i).dtype.name for layer in layers for i in range(layer.num_outputs)}
         config = self._configure(builder.create_builder_config())
         # TensorRT-RTX times no kernels.
-        timing_cache = None if "rtx" in trt.__name__ else _attach_timings(config, timings)
+        timing_cache = None if _is_rtx(trt) else _attach_timings(config, timings)
         plan = builder.build_serialized_network(network, config)
         if plan is None:
             raise SegError(
@@ -86,9 +91,13 @@ class Build:
             config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
             if self._precision in _FLAGS:
                 config.set_flag(getattr(trt.BuilderFlag, _FLAGS[self._precision]))
+        if _is_rtx(trt) and host.count_nvidia_gpus():
+            # By default it builds for several newer GPUs at once, and not for Turing.
+            config.num_compute_capabilities = 1
+            config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
         return config
 
     def _engine_types(self, engine: Any) -> set[str]:
         report = engine.create_engine_inspector().get_engine_information(self._trt.LayerInformationFormat.JSON)
-        tensors = [tensor for layer in json.loads(report)["Layers"] for tensor in layer.get("Outputs", [])]
-        return {tensor.get("Format/Datatype", "") for tensor in tensors}
+        # The key is "Format/Datatype" in older releases, and "Datatype" in newer ones.
+        return set(re.findall(r'Datatype"\s*:\s*"([^"]*)"', report))

@@ -17,7 +17,7 @@ from seg_core.files import staged_file
 from seg_core.runners.availability import Precision
 from seg_core.runners.base import Activity
 from seg_core.runners.tensorrt.building import Build
-from seg_core.runners.tensorrt.library import logger_for
+from seg_core.runners.tensorrt.library import start_runtime
 
 VARIABLE = "SEG_ENGINE_CACHE"
 _DIGEST_BYTES = 32
@@ -54,7 +54,7 @@ class EngineCache:
 
     def __init__(self, trt: Any, gpu: str, activity: Activity) -> None:
         self._trt, self._activity = trt, activity
-        self._runtime = trt.Runtime(logger_for(trt))
+        self._runtime = start_runtime(trt)
         system = (trt.__name__, trt.__version__, gpu, platform.system(), platform.machine())
         self._folder = cache_folder() / _key(*map(str.encode, system))
 

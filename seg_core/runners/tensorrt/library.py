@@ -16,8 +16,11 @@ _INSTALL = f"{PIP} install '.[tensorrt]'  # on a Jetson, use JetPack's: python3 
 
 class MissingError(SegError):
     def __init__(self, reason: str, fix: str) -> None:
-        super().__init__(f"{reason}. Run: {fix}")
+        super().__init__(reason, fix)  # Unpickling passes these back.
         self.reason, self.fix = reason, fix
+
+    def __str__(self) -> str:
+        return f"{self.reason}. Run: {self.fix}"
 
 
 def import_tensorrt() -> Any:
@@ -38,6 +41,16 @@ def import_tensorrt() -> Any:
 def logger_for(trt: Any) -> Any:
     """TensorRT wants one logger for the whole process, which outlives all its other objects."""
     return trt.Logger(trt.Logger.ERROR)
+
+
+def start_runtime(trt: Any) -> Any:
+    try:
+        return trt.Runtime(logger_for(trt))
+    except TypeError:  # How the bindings report that TensorRT returned nothing.
+        raise MissingError(
+            f"TensorRT {trt.__version__} does not start, perhaps because its CUDA is newer than the driver's",
+            "nvidia-smi  # if it shows CUDA 12, update the driver, or replace pip's tensorrt* with tensorrt-cu12",
+        ) from None
 
 
 def open_stream(gpu: int) -> Stream:

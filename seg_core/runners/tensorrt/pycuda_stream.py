@@ -27,7 +27,9 @@ class PyCudaStream(Stream):
         with self.current():
             self._stream = driver.Stream()
             self._done = driver.Event(driver.event_flags.BLOCKING_SYNC | driver.event_flags.DISABLE_TIMING)
-        self.gpu, self.handle = "{} {}.{}".format(device.name(), *device.compute_capability()), self._stream.handle
+            multiprocessors = device.get_attribute(driver.device_attribute.MULTIPROCESSOR_COUNT)
+        self.gpu = "{} {}.{} {}".format(device.name(), *device.compute_capability(), multiprocessors)
+        self.handle = self._stream.handle
 
     @contextmanager
     def current(self) -> Iterator[None]:

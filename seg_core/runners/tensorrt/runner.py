@@ -6,7 +6,7 @@ and so serves every frame size; the other two take seconds, and stay in float32.
 
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from seg_core.runners.base import Runner, Target
 from seg_core.runners.tensorrt import acceptance, ends
 from seg_core.runners.tensorrt.cache import EngineCache
 from seg_core.runners.tensorrt.execution import Chain, Stage, run_once
-from seg_core.runners.tensorrt.library import MissingError, import_tensorrt, open_stream
+from seg_core.runners.tensorrt.library import MissingError, import_tensorrt, open_stream, start_runtime
 from seg_core.runners.tensorrt.stream import Stream
 
 _KEPT_FRAME_SIZES = 4
@@ -63,8 +63,10 @@ class TensorRtRunner(Runner):
             return Availability("", {}, *host.NO_GPU)
         version = ""
         try:
-            version = import_tensorrt().__version__
-            open_stream(0).close()
+            trt = import_tensorrt()
+            version = trt.__version__
+            with closing(open_stream(0)) as stream, stream.current():
+                start_runtime(trt)
         except MissingError as missing:
             return Availability(version, {}, missing.reason, missing.fix)
         return Availability(version, {f"{CUDA}:{index}": ("float16", "int8", "float32") for index in range(gpus)})

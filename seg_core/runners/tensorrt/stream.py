@@ -24,7 +24,7 @@ class Stream(ABC):
     """
 
     gpu: str
-    """The GPU's name and compute capability."""
+    """The GPU's name, compute capability and multiprocessors. Every Jetson Orin has the same first two."""
     handle: int
 
     @abstractmethod
