@@ -1,6 +1,7 @@
 # The shipped `street` model; its card is seg_core/zoo/street.md. Train street-base.yaml first.
 # It trains on CamVid val too, so it has no validation split. Try settings in street-pilot.yaml.
 name: street
+terms: "Non-commercial use only, because it learned from CamVid."
 start_from: runs/street-base/checkpoint.safetensors
 network: {name: swiftnet-mnv4s, decoder_width: 64, size: [704, 512]}
 classes: [sky, building, pole, road, sidewalk, tree, sign, fence, car, pedestrian, bicyclist]

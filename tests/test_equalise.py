@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from seg_core import models
+from seg_core.graphs.quantise import quantise
 from seg_core.inference.sizes import resize_frame
 from seg_core.runners import runner_class
 from seg_core.training.checkpoint import find_checkpoint
 from seg_core.training.equalise import equalise
 from seg_core.training.export import to_onnx
-from seg_core.graphs.quantise import quantise
 
 SIZE = (256, 192)
 

@@ -39,7 +39,7 @@ def test_auto_prefers_a_gpu_and_says_so(tmp_path, caplog):
 
 def test_auto_passes_over_what_does_not_work_but_a_request_does_not(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(ort, "get_available_providers", lambda: ["CPUExecutionProvider"])
-    with fake_gpu(tmp_path, memory=None), caplog.at_level("INFO"):
+    with fake_gpu(tmp_path, memory=None), caplog.at_level("WARNING"):
         assert chosen()[1] == "cpu"
         assert "pip install cuda-bindings" in caplog.text
         with pytest.raises(SegError, match="pip install cuda-bindings"):

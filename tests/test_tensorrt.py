@@ -239,7 +239,7 @@ def test_a_wrong_engine_is_neither_used_nor_kept(trt, cache, model, tensor, dist
         # A black frame would show none of these faults.
         with pytest.raises(SegError, match=message):
             segmenter(0 * RGB)
-    assert (len(list(cache.glob("*/*.engine"))), network_builds(trt)) == (engines_kept, 1)
+    assert (len(list(cache.glob("*/*.engine"))), len(trt.builds)) == (engines_kept, engines_kept + 1)
 
 
 def test_a_graph_that_does_not_parse_is_reported(trt, model):

@@ -38,8 +38,8 @@ def open_model(
         except SegError as error:
             refusals.append(str(error))
         else:
-            for refusal in refusals:
-                logging.getLogger(__name__).info("Passed over: %s", refusal)
+            if refusals:
+                logging.getLogger(__name__).warning("A faster backend was passed over. %s", refusals[0])
             logging.getLogger(__name__).info("Using %s on %s", file.info.name, target)
             return file, target
     # That of the fastest candidate, which is the one worth fixing.

@@ -144,7 +144,7 @@ def fine_tune(
 
 
 def _deployed(model: Path, precision: str) -> Predict:
-    segmenter = Segmenter(model, precision=precision)
+    segmenter = Segmenter(model, precision=precision, device="cpu")
     return lambda rgb: segmenter(rgb).mask
 
 

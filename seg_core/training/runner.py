@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 
@@ -30,7 +31,7 @@ class PyTorchRunner(Runner):
         if not host.count_nvidia_gpus():
             return Availability(version, offers, *host.NO_GPU)
         if not torch.cuda.is_available():
-            fix = f"{PIP} install --force-reinstall torch torchvision  # built for the driver's CUDA version"
+            fix = f"{PIP} install --force-reinstall torch torchvision numpy=={np.__version__}  # for the driver's CUDA"
             return Availability(version, offers, "This build of PyTorch cannot use the GPU", fix)
         gpus = [f"{CUDA}:{index}" for index in range(torch.cuda.device_count())]
         return Availability(version, {**offers, **dict.fromkeys(gpus, ("float16", "float32"))})

@@ -54,6 +54,7 @@ class EngineCache:
 
     def __init__(self, trt: Any, gpu: str, activity: Activity) -> None:
         self._trt, self._activity = trt, activity
+        self._refusals: dict[Path, str] = {}
         self._runtime = start_runtime(trt)
         system = (trt.__name__, trt.__version__, gpu, platform.system(), platform.machine())
         self._folder = cache_folder() / _key(*map(str.encode, system))
@@ -62,6 +63,8 @@ class EngineCache:
         """`model` has a fixed size. A new engine is kept only if `accept` raises nothing."""
         # The release stands for how graphs are fitted and which builder options are set.
         path = self._folder / f"{_key(model.SerializeToString(), precision.encode(), __version__.encode())}.engine"
+        if path in self._refusals:  # Or every frame would try the build again.
+            raise SegError(self._refusals[path])
         try:
             if (engine := self._load(_read(path))) is not None:
                 return engine
@@ -70,6 +73,9 @@ class EngineCache:
                 # Another camera's node may have built it meanwhile.
                 engine = self._load(_read(path))
                 return self._build(path, model, precision, accept) if engine is None else engine
+        except SegError as error:
+            self._refusals[path] = str(error)
+            raise
         except OSError as error:
             raise SegError(
                 f"Engines cannot be kept in {self._folder}: {error.strerror}. Set {VARIABLE} to a writable folder."
