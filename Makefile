@@ -19,7 +19,7 @@ lint: .venv/development
 	$(BIN)/lint-imports
 
 test-core: .venv/development
-	$(NO_GPU) $(BIN)/pytest
+	$(NO_GPU) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-ros: .venv/development
 	$(NO_GPU) $(WITH_ROS) python -m pytest tests/ros

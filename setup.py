@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 setup(
     name="seg_ros",
     version="0.1.0",
-    description="Camera frames to segmentation masks at camera rate, on the vehicle's own CPU.",
+    description="Camera frames to segmentation masks at camera rate, on the vehicle's own computer.",
     license="Apache-2.0",
     packages=find_packages(include=["seg_core*", "seg_ros*"]),
     package_data={
@@ -65,6 +65,7 @@ setup(
             "mypy",
             "pycocotools",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "segmentation-models-pytorch",
             "tensorrt-rtx-cu13-bindings; platform_machine == 'x86_64'",
