@@ -3,7 +3,7 @@
 <package format="3">
   <name>seg_ros</name>
   <version>0.1.0</version>
-  <description>Camera frames to segmentation masks at camera rate, on the vehicle's own CPU.</description>
+  <description>Camera frames to segmentation masks at camera rate, on the vehicle's own computer.</description>
   <maintainer email="maintainers@seg-ros.example">seg_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -193,6 +193,25 @@ def test_distillation_teaches_what_the_labels_leave_open(root, trained, tmp_path
     assert student.run.lineage.terms == ["Tests only."]
 
 
+def test_a_floor_label_drawn_over_people_does_not_teach_them_away(root, tmp_path):
+    def split(green):
+        names = {"road": "drivable", "tree": green, "sky": "other"}
+        return {"root": "stripes", "split": "train", "classes": names, "unmatched": "ignore"}
+
+    def people_found(checkpoint):
+        return (logits_of(checkpoint, root).argmax(0) == 1).float().mean()
+
+    common = {"classes": ["drivable", "person", "other"], "validation": None}
+    found, start = (
+        people_found(train(recipe(train=split("person"), **common), root, tmp_path)),
+        tmp_path / "checkpoint.safetensors",
+    )
+    for keep in (True, False):
+        distillation = {"model": str(start), "weight": 8, "within_labels": True, "keep_people": keep}
+        sloppy = recipe(train=split("drivable"), start_from=str(start), distillation=distillation, **common)
+        assert (people_found(train(sloppy, root, tmp_path / str(keep))) > 0.8 * found) == keep
+
+
 def test_int8_rounding_is_felt_and_then_undone():
     torch.manual_seed(0)
     network, picture = torch.nn.Sequential(torch.nn.Conv2d(3, 1, 1, bias=False)), torch.ones(1, 3, 1, 2)

@@ -9,6 +9,7 @@ import numpy as np
 from seg_core.datasets.checks import class_pixels
 from seg_core.datasets.dataset import Dataset, Unlabelled
 from seg_core.datasets.layouts import open_dataset
+from seg_core.datasets.taxonomy import same_name
 from seg_core.errors import SegError
 from seg_core.inference.segmenter import Segmenter
 from seg_core.progress import console, track
@@ -78,6 +79,9 @@ def recipe_for(
     network = find_checkpoint(start).recipe.network if start else _FRESH_NETWORK
     title = data.name if data.is_dir() else data.stem if data.suffix.lower() == ".zip" else data.parent.name
     name = re.sub(r"[^\w-]+", "_", title).strip("_-")
+    labelled = [matches.get(name, name) for name in dataset.classes.names if name not in undrawn]
+    keep_people = not any(same_name(name, "person") for name in labelled)
+    distillation = {"model": start, "weight": 8, "within_labels": True, "keep_people": keep_people}
     values = {
         "name": name if name and name + SUFFIX != CHECKPOINT else "model",
         "network": network,
@@ -85,7 +89,7 @@ def recipe_for(
         "train": [source | training],
         "validation": source | validation,
         # The start model goes on teaching the classes that the labels leave open, so that they are not forgotten.
-        "distillation": {"model": start, "weight": 8, "within_labels": True} if start else None,
+        "distillation": distillation if start else None,
         "augmentation": {
             "crop": [min(384, side) for side in network.size],
             "zoom": [0.7, 1.4],

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from seg_core.arrays import UNKNOWN
 from seg_core.errors import SegError
 from seg_core.training.checkpoint import Checkpoint
 from seg_core.training.classes import Labels
 from seg_core.training.depthwise import speed_up_depthwise
 from seg_core.training.device import autocast, process_count, rank, training_device
-from seg_core.training.losses import SegmentationLoss, distillation_loss
+from seg_core.training.losses import SegmentationLoss, distillation_loss, spare
 from seg_core.training.rounding import rounded_like_int8
 from seg_core.training.stages import Span, learning_rate
 from seg_core.training.starting import shared_channels
@@ -40,6 +41,10 @@ class Learner:
         self.loss = SegmentationLoss(self.run.recipe.loss, torch.from_numpy(labels.members()).to(training_device()))
         self.mentor = mentor.network() if mentor else None
         self.shared = shared_channels(self.run.classes, mentor.classes) if mentor else {}
+        self.people, self.ground = (
+            torch.from_numpy(labels.within(*names)).bool().to(training_device())
+            for names in (["person", "bicyclist", "rider"], ["drivable", "road", "sidewalk"])
+        )
         if self.mentor:
             _place(self.mentor)
 
@@ -103,13 +108,15 @@ class Learner:
         image = rgb.permute(0, 3, 1, 2).float()
         with autocast():
             logits = (self.synchronised or self.network)(image)
-        loss = self.loss(logits, ids, weights)
-        if self.mentor and (settings := self.run.recipe.distillation):
-            ours, theirs = list(self.shared), list(self.shared.values())
-            with torch.no_grad(), autocast():
-                taught = self.mentor(image)[:, theirs]
-            loss = loss + distillation_loss(logits[:, ours], taught, ids, self.loss.members[:, ours], settings)
-        return loss
+        if not (self.mentor and (settings := self.run.recipe.distillation)):
+            return self.loss(logits, ids, weights)
+        ours, theirs = list(self.shared), list(self.shared.values())
+        with torch.no_grad(), autocast():
+            taught = self.mentor(image)[:, theirs]
+        if settings.keep_people:
+            ids = spare(ids, taught, self.people[ours], self.ground)
+        distilled = distillation_loss(logits[:, ours], taught, ids, self.loss.members[:, ours], settings)
+        return self.loss(logits, ids, weights * (ids != UNKNOWN)) + distilled
 
     def _average(self) -> None:
         count = self.step - round(self.run.steps * (1 - self.run.recipe.schedule.average_last))

@@ -93,6 +93,12 @@ class SegmentationLoss:
         return torch.cat([loss, overlap, scores.sum((0, 2, 3)) - allowed.sum((0, 2, 3))])
 
 
+def spare(ids: Tensor, taught: Tensor, channels: Tensor, labels: Tensor) -> Tensor:
+    """`ids`, with UNKNOWN where a marked label covers what `taught` gives to a marked channel."""
+    seen = channels[_resize(taught, ids).max(1).indices]
+    return ids.masked_fill(seen & labels[ids.long()], UNKNOWN)
+
+
 def distillation_loss(logits: Tensor, taught: Tensor, ids: Tensor, members: Tensor, settings: Distillation) -> Tensor:
     """The KL divergence from `taught`, at the resolution of `logits`. All three tensors hold the same classes."""
     taught, logits = _resize(taught, logits) / settings.temperature, logits.float() / settings.temperature

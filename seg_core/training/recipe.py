@@ -106,6 +106,8 @@ class Distillation(Settings):
     temperature: PositiveFloat = 1.0
     within_labels: bool = False
     """Let it choose only among the classes that a label leaves open."""
+    keep_people: bool = False
+    """Where it sees a person, ignore a label of floor, road or sidewalk: such polygons are often drawn over people."""
 
 
 class Tracks(Settings):
