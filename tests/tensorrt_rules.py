@@ -10,7 +10,7 @@ OPERATORS = {
     *("Abs", "Add", "ArgMax", "AveragePool", "BatchNormalization", "Cast", "Clip", "Concat", "Conv"),
     *("DequantizeLinear", "Div", "Gather", "Less", "MatMul", "Max", "MaxPool", "Mul", "Pad", "QuantizeLinear"),
     *("ReduceLogSumExp", "ReduceMax", "ReduceMean", "Relu", "Reshape", "Resize", "Round", "Slice", "Softmax", "Sub"),
-    *("Transpose", "Where"),
+    *("Floor", "Transpose", "Where"),
 }
 FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16)
 

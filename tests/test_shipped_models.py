@@ -55,7 +55,7 @@ def test_int8_costs_under_a_point_and_no_class_over_two(data, case, backend):
     assert all(rounded[name] >= exact[name] - 2 for name in exact)
 
 
-@pytest.mark.parametrize(("model", "least"), [("street", 68), ("tram", 66)])
+@pytest.mark.parametrize(("model", "least"), [("street", 68), ("tram", 67)])
 def test_camvid_test(data, model, least):
     assert mean(iou_of(data, model, "camvid", "test", "openvino", "int8")) >= least
 
@@ -82,7 +82,7 @@ def test_tram_finds_rendered_tracks_on_streets_that_it_never_saw(data):
         truth = np.where(surface == Surface.UNSURE, 255, surface == Surface.TRACK).astype(np.uint8)
         confusion.add(truth, (tram(rgb).mask == 11).view(np.uint8))
     print(confusion.iou)
-    assert confusion.iou["rail"] > 70
+    assert confusion.iou["rail"] > 80
 
 
 def test_twelve_bit_raw_scores_like_the_pictures_it_came_from(data, street):

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 Precision = Literal["int8", "float16", "float32"]
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
-AGREEMENT: dict[Precision, float] = {"float32": 0.999, "float16": 0.99, "int8": 0.9}
+AGREEMENT = {"float32": 0.999, "float16": 0.99, "int8": 0.9}
 """The share of a mask that must equal float32's. Sound INT8 runtimes differ by 3%, so 90% catches gross faults."""
 CPU, CUDA = "cpu", "cuda"
 PIP = f"{sys.executable} -m pip"

@@ -67,7 +67,7 @@ def recipe_for(
     """Its data root is the folder above `data`."""
     dataset = open_dataset(data, unlabelled, names or None)
     split, has_validation = _choose_split(dataset)
-    drawn = class_pixels(dataset.split(split), len(dataset.classes.names)).any(0)
+    drawn = class_pixels(dataset.split(split), len(dataset.classes.names)).sum(0)
     # A name that was listed and never drawn is no reason for a new class.
     undrawn: dict[str, object] = {name: [] for name, used in zip(dataset.classes.names, drawn, strict=True) if not used}
     source = {"root": data.name, "unlabelled": unlabelled, "names": names, "classes": undrawn | matches}

@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 from seg_core.errors import SegError
 from seg_core.models.variant import DEFAULT_LEVELS, PYRAMID_SUFFIX
 from seg_core.progress import console, track
+from seg_core.runners.host import available_cores
 from seg_core.training import run_folder
 from seg_core.training.checkpoint import Checkpoint, Run, find_checkpoint, own_lineage, save_checkpoint
 from seg_core.training.crops import Crop, Crops
@@ -119,20 +120,16 @@ class _Shares:
             yield list(_span_of(step, self.spans).crop_numbers(step)[rank() :: process_count()])
 
 
-def _one_thread(_: int) -> None:
-    cv2.setNumThreads(1)
-
-
 def _batches(crops: Crops, steps: range, workers: int | None) -> DataLoader[Crop]:
     on_gpu = training_device().type == "cuda"
     if workers is None:
-        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        cores = max(1, available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
         # On a CPU, a crop costs a fifth of what the network spends on it, and both take the same cores.
         workers = min(16, cores - 1 if on_gpu else cores // 4)
-    shares = _Shares(crops.spans, steps)
-    return DataLoader(
-        crops, batch_sampler=shares, num_workers=max(0, workers), worker_init_fn=_one_thread, pin_memory=on_gpu
-    )
+    if workers > 0:
+        # Before the workers fork: OpenCV's thread pool does not survive that, and hangs whoever touches it.
+        cv2.setNumThreads(1)
+    return DataLoader(crops, batch_sampler=_Shares(crops.spans, steps), num_workers=workers, pin_memory=on_gpu)
 
 
 def _run(learner: Learner, batches: DataLoader[Crop], spans: list[Span], steps: range, data: Data, path: Path) -> None:

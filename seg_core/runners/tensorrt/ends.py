@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from seg_core.arrays import UNKNOWN, Mask, Size
+from seg_core.arrays import UNKNOWN, Floats, Mask, Size
 from seg_core.graphs.model_file import INPUT, OUTPUT
 from seg_core.inference.decode import cell_of_each_pixel
 from seg_core.inference.segmentation import DeviceSegmentation, Segmentation
@@ -46,12 +46,30 @@ class _Writer:
         return name
 
 
+def _neighbours(source: int, target: int, axis: int) -> list[tuple[Floats, Floats]]:
+    """Along one axis of N x H x W x 3: each new pixel's two old ones, and their weights in 2048ths."""
+    position = ((np.arange(target) + 0.5) * source / target - 0.5).astype(np.float32)
+    before = np.floor(position)
+    shape = [target if dimension == axis else 1 for dimension in range(4)]
+    return [
+        (np.clip(index, 0, source - 1).astype(np.int32), np.rint(2048 * weight).reshape(shape))
+        for index, weight in ((before, 1 - (position - before)), (before + 1, position - before))
+    ]
+
+
 def resize_graph(frame: Size, network: Size) -> onnx.ModelProto:
-    """A frame to the network's input."""
+    """A frame to the network's input, rounded where OpenCV rounds. A plain Resize changes up to 0.4% of a mask."""
     node = _Writer("frame", TensorProto.UINT8, (1, frame[1], frame[0], 3))
-    planes = node("Transpose", node("Cast", "frame", to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
-    pixels = node("Transpose", node.resize(planes, 3, network), perm=[0, 2, 3, 1])
-    node.give_bytes(INPUT, node("Round", pixels), (1, network[1], network[0], 3))
+    pixels, terms = node("Cast", "frame", to=TensorProto.FLOAT), []
+    for rows, row_weights in _neighbours(frame[1], network[1], 1):
+        lines = node("Gather", pixels, rows, axis=1)
+        left, right = (
+            node("Mul", node("Gather", lines, columns, axis=2), weights / 16)
+            for columns, weights in _neighbours(frame[0], network[0], 2)
+        )
+        terms.append(node("Floor", node("Mul", node("Floor", node("Add", left, right)), row_weights / 65536)))
+    resized = node("Floor", node("Mul", node("Add", node("Add", *terms), 2), 0.25))
+    node.give_bytes(INPUT, resized, (1, network[1], network[0], 3))
     return node.model()
 
 
