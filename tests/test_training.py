@@ -267,7 +267,9 @@ def test_a_run_that_never_began_does_not_block_its_corrected_recipe(root, tmp_pa
 
 
 def test_the_teacher_keeps_within_coarse_labels(root, tmp_path):
-    folder = {"images": "stripes/train", "labels": "stripes/trainannot", "allowed": {3: ["car"], 5: ["tree", "fence"]}}
+    labels = shutil.copytree(root / "stripes/trainannot", tmp_path / "coarse")
+    (labels / "0.png").rename(labels / "0.PNG")
+    folder = {"images": "stripes/train", "labels": labels, "allowed": {3: ["car"], 5: ["tree", "fence"]}}
     teacher = {"encoder": "vit_tiny_patch16_224", "pretrained": False, "examples": 8, "steps": 30, "folders": [folder]}
     train(recipe(teacher={**teacher, "min_confidence": 0}), root, tmp_path, stop_after=1)
     coarse = np.stack([read_ids(root / f"stripes/trainannot/{index}.png") for index in range(8)])

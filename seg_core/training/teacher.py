@@ -119,10 +119,12 @@ def teach(recipe: Recipe, labelled: Source, labels: Labels, data_root: Path, out
         named, table = by_stem(list_images(data_root / folder.images)), _permitted_classes(folder, labels.classes)
         samples = [mask_sample(named[stem], output / str(index) / f"{stem}.png", len(table)) for stem in named]
         taught.append(OpenSplit(Split(root=folder.images, split="all"), universal, samples))
+        coarse_masks = by_stem(list_images(data_root / folder.labels)) if folder.labels else {}
         for sample in samples:
-            coarse = data_root / folder.labels / sample.label.name if folder.labels else None
-            if coarse and not coarse.is_file():
-                raise SegError(f"{sample.image} has no label. Add {coarse}, or remove the picture.")
+            coarse = coarse_masks.get(sample.image.stem)
+            if folder.labels and not coarse:
+                wanted = data_root / folder.labels / sample.label.name
+                raise SegError(f"{sample.image} has no label. Add {wanted}, or remove the picture.")
             missing += [] if sample.label.exists() else [(sample, coarse, table)]
     if missing:
         torch.manual_seed(recipe.seed)
