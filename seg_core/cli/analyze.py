@@ -1,14 +1,12 @@
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer, echo
 
 from seg_core.cli import options
-from seg_core.errors import SegError
 
 if TYPE_CHECKING:
-    from seg_core.arrays import Size
     from seg_core.training.analyses.finding import Finding
     from seg_core.training.analyses.frames import Frames
 
@@ -28,25 +26,16 @@ TrainingSplit = Annotated[str | None, Option(help="By default train.")]
 FrameCount = Annotated[int, Option(min=0, help="Use this many frames, evenly apart. 0 uses all.")]
 NetworkSize = Annotated[str | None, Option(metavar="WxH", help="The network's size. By default, near its native one.")]
 ClassMap = Annotated[Path | None, Option("--map", help="Matches classes of different names, as in `seg eval`.")]
-Unlabelled = Annotated[str, Option(help="What pixels left empty are: background or unknown.")]
-Names = Annotated[str | None, Option(metavar="A,B,C", help="The classes by id, for masks without a list.")]
 
 
-def _open(data: Path, unlabelled: str, names: str | None, split: str | None, usual_split: str, count: int) -> "Frames":
+def _open(
+    data: Path, unlabelled: str | None, names: str | None, split: str | None, usual_split: str, count: int
+) -> "Frames":
     from seg_core.datasets.layouts import open_dataset
     from seg_core.training.analyses.frames import choose_frames
 
-    if unlabelled not in ("background", "unknown"):
-        raise SegError(f"--unlabelled is '{unlabelled}'. Choose background or unknown.")
-    class_names = None if names is None else [name.strip() for name in names.split(",")]
-    dataset = open_dataset(data, cast(Literal["background", "unknown"], unlabelled), class_names)
+    dataset = open_dataset(data, options.parse_unlabelled(unlabelled), options.parse_names(names) or None)
     return choose_frames(dataset, split, usual_split, count)
-
-
-def _parse(size: str | None) -> "Size | None":
-    from seg_core.inference.sizes import parse_size
-
-    return None if size is None else parse_size(size)
 
 
 def _write(analyse: Callable[[], "Finding"], output: Path, name: str, overwrite: bool) -> None:
@@ -63,14 +52,17 @@ def receptive_field(
     split: HeldOutSplit = None,
     frames: FrameCount = 50,
     size: NetworkSize = None,
-    names: Names = None,
+    names: options.ClassNames = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Where the pixels lie that the central prediction depends on."""
     from seg_core.training.analyses import receptive_field as analysis
     from seg_core.training.analyses.subject import load_subject
 
-    chosen, subject = _open(data, "background", names, split, "val", frames), load_subject(model, _parse(size))
+    chosen, subject = (
+        _open(data, "background", names, split, "val", frames),
+        load_subject(model, options.parse_network_size(size)),
+    )
     _write(lambda: analysis.receptive_field(subject, chosen), output, "receptive-field", overwrite)
 
 
@@ -85,15 +77,18 @@ def deletion(
     seed: int = 0,
     size: NetworkSize = None,
     class_map: ClassMap = None,
-    unlabelled: Unlabelled = "background",
-    names: Names = None,
+    unlabelled: options.EmptyPixels = None,
+    names: options.ClassNames = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """How the mIoU falls as residual units are deleted."""
     from seg_core.training.analyses.deletion import unit_deletion
     from seg_core.training.analyses.subject import load_subject
 
-    chosen, subject = _open(data, unlabelled, names, split, "val", frames), load_subject(model, _parse(size))
+    chosen, subject = (
+        _open(data, unlabelled, names, split, "val", frames),
+        load_subject(model, options.parse_network_size(size)),
+    )
     _write(lambda: unit_deletion(subject, chosen, class_map, subsets, seed), output, "deletion", overwrite)
 
 
@@ -106,15 +101,18 @@ def skip_gradients(
     frames: FrameCount = 50,
     size: NetworkSize = None,
     class_map: ClassMap = None,
-    unlabelled: Unlabelled = "background",
-    names: Names = None,
+    unlabelled: options.EmptyPixels = None,
+    names: options.ClassNames = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """How much gradient each encoder-decoder connection carries."""
     from seg_core.training.analyses import skip_gradients as analysis
     from seg_core.training.analyses.subject import load_subject
 
-    chosen, subject = _open(data, unlabelled, names, split, "val", frames), load_subject(model, _parse(size))
+    chosen, subject = (
+        _open(data, unlabelled, names, split, "val", frames),
+        load_subject(model, options.parse_network_size(size)),
+    )
     _write(lambda: analysis.skip_gradients(subject, chosen, class_map), output, "skip-gradients", overwrite)
 
 
@@ -138,7 +136,12 @@ def blocks(
     else:
         subject = load_subject(model, None)
         name, network, native = subject.name, subject.network, subject.native_size
-    _write(lambda: profile_blocks(name, network, _parse(size) or native, passes), output, "blocks", overwrite)
+    _write(
+        lambda: profile_blocks(name, network, options.parse_network_size(size) or native, passes),
+        output,
+        "blocks",
+        overwrite,
+    )
 
 
 @app.command()
@@ -147,8 +150,8 @@ def class_shares(
     output: options.OutputFolder = Path(),
     split: TrainingSplit = None,
     frames: FrameCount = 0,
-    unlabelled: Unlabelled = "background",
-    names: Names = None,
+    unlabelled: options.EmptyPixels = None,
+    names: options.ClassNames = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Each class's share of the labelled pixels."""
@@ -167,12 +170,12 @@ def boundaries(
     size: Annotated[
         str | None, Option(metavar="WxH", help="Scale the labels as for a network of this native size.")
     ] = None,
-    unlabelled: Unlabelled = "background",
-    names: Names = None,
+    unlabelled: options.EmptyPixels = None,
+    names: options.ClassNames = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Distances to label boundaries, and limits for the boundary loss."""
     from seg_core.training.analyses.boundaries import boundary_histogram
 
     chosen = _open(data, unlabelled, names, split, "train", frames)
-    _write(lambda: boundary_histogram(chosen, _parse(size)), output, "boundaries", overwrite)
+    _write(lambda: boundary_histogram(chosen, options.parse_network_size(size)), output, "boundaries", overwrite)

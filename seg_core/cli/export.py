@@ -6,6 +6,7 @@ from typer import Argument, Option, echo
 from seg_core.cli import options
 from seg_core.errors import SegError
 from seg_core.files import refuse_existing
+from seg_core.zoo import CHECKPOINT_SUFFIX
 
 
 def export(
@@ -19,9 +20,9 @@ def export(
 ) -> None:
     """Turn a checkpoint into one self-describing ONNX file, for INT8 and float alike."""
     from seg_core.training import export as exporting
-    from seg_core.training.checkpoint import SUFFIX, load_checkpoint
+    from seg_core.training.checkpoint import load_checkpoint
 
-    weights = output.with_suffix(SUFFIX)
+    weights = output.with_suffix(CHECKPOINT_SUFFIX)
     if output.suffix != ".onnx":
         raise SegError(f"The output {output} must end in .onnx.")
     if weights.resolve() == checkpoint.resolve():

@@ -8,6 +8,7 @@ from typer import Option
 from seg_core.errors import SegError
 
 if TYPE_CHECKING:
+    from seg_core import arrays
     from seg_core.datasets.dataset import Unlabelled
     from seg_core.inference.segmenter import Segmenter
 
@@ -41,10 +42,15 @@ def parse_names(text: str | None) -> list[str]:
     return [name.strip() for name in text.split(",")] if text else []
 
 
+def parse_network_size(text: str | None) -> "arrays.Size | None":
+    from seg_core.inference.sizes import parse_size
+
+    return None if text is None else parse_size(text)
+
+
 def load_segmenter(
     model: str, size: str | None, backend: str, precision: str, threads: int | None, device: str | None = None
 ) -> "Segmenter":
     from seg_core.inference.segmenter import Segmenter
-    from seg_core.inference.sizes import parse_size
 
-    return Segmenter(model, None if size is None else parse_size(size), backend, threads, precision, device)
+    return Segmenter(model, parse_network_size(size), backend, threads, precision, device)

@@ -10,7 +10,8 @@ from seg_core.errors import SegError
 from seg_core.inference.segmenter import Segmenter
 from seg_core.machine.isolation import CrashError, isolated
 from seg_core.runners import BACKENDS, Availability, probe
-from seg_core.runners.choice import AUTO, CHECKPOINT_SUFFIX
+from seg_core.runners.choice import AUTO
+from seg_core.zoo import CHECKPOINT_SUFFIX
 
 
 @dataclass(frozen=True)

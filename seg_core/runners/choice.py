@@ -9,9 +9,9 @@ from seg_core.graphs.model_file import ModelFile, load_model
 from seg_core.runners import Availability, host, probe, runner_class
 from seg_core.runners.availability import CPU, CUDA, PRECISIONS
 from seg_core.runners.base import Target
+from seg_core.zoo import CHECKPOINT_SUFFIX
 
 AUTO = "auto"
-CHECKPOINT_SUFFIX = ".safetensors"
 
 
 def open_model(

@@ -20,10 +20,9 @@ from seg_core.models.swiftnet import SwiftNet
 from seg_core.settings import Settings, parse
 from seg_core.training.classes import Classes
 from seg_core.training.recipe import Recipe
-from seg_core.zoo import find_model
+from seg_core.zoo import CHECKPOINT_SUFFIX, find_model
 
 FORMAT_VERSION = 2
-SUFFIX = ".safetensors"
 _GROUPS = ("weights", "optimizer", "averaged")
 
 
@@ -123,7 +122,7 @@ def _from_format_1(header: dict[str, Any], path: Path) -> _Header:
 
 def load_checkpoint(path: Path) -> Checkpoint:
     if not path.is_file():
-        raise SegError(f"{path} is not a file. Give the {SUFFIX} checkpoint that `seg train` wrote.")
+        raise SegError(f"{path} is not a file. Give the {CHECKPOINT_SUFFIX} checkpoint that `seg train` wrote.")
     try:
         with safe_open(path, "pt") as file:
             values = json.loads(file.metadata()["seg_ros"])
@@ -146,11 +145,11 @@ def load_checkpoint(path: Path) -> Checkpoint:
 
 def find_checkpoint(model: str) -> Checkpoint:
     """From a checkpoint's path, or the weights beside a shipped model or a model file."""
-    if model.endswith(SUFFIX):
+    if model.endswith(CHECKPOINT_SUFFIX):
         if not (path := Path(model).expanduser()).is_file():
             raise SegError(f"There is no checkpoint {model}. Train its recipe first, or correct the path.")
         return load_checkpoint(path)
-    weights = find_model(model).with_suffix(SUFFIX)
+    weights = find_model(model).with_suffix(CHECKPOINT_SUFFIX)
     if not weights.is_file():
         raise SegError(f"{model} has no weights beside it. Put {weights.name}, which `seg export` wrote, there.")
     return load_checkpoint(weights)

@@ -19,13 +19,14 @@ from seg_core.graphs.quantise import quantise
 from seg_core.inference.sizes import resize_frame
 from seg_core.progress import track
 from seg_core.recordings.images import list_images, read_rgb
-from seg_core.training.checkpoint import SUFFIX, Checkpoint, save_checkpoint
+from seg_core.training.checkpoint import Checkpoint, save_checkpoint
 from seg_core.training.data import choose_calibration, training_pictures
 from seg_core.training.equalise import equalise
 from seg_core.training.folding import fold_batch_norms
 from seg_core.training.recipe import Recipe
 from seg_core.training.run_folder import CALIBRATION
 from seg_core.training.sources import open_split
+from seg_core.zoo import CHECKPOINT_SUFFIX
 
 
 class _FromBytes(nn.Module):
@@ -129,4 +130,4 @@ def export(checkpoint: Checkpoint, calibration: list[Path], path: Path) -> None:
     describe(model, model_info(checkpoint, f"{len(pictures)} pictures"))
     with staged_file(path) as staged:
         staged.write_bytes(model.SerializeToString())
-        save_checkpoint(checkpoint, path.with_suffix(SUFFIX))
+        save_checkpoint(checkpoint, path.with_suffix(CHECKPOINT_SUFFIX))

@@ -14,7 +14,7 @@ from seg_core.errors import SegError
 from seg_core.inference.segmenter import Segmenter
 from seg_core.progress import console, track
 from seg_core.settings import parse
-from seg_core.training.checkpoint import SUFFIX, Checkpoint, find_checkpoint, load_checkpoint
+from seg_core.training.checkpoint import Checkpoint, find_checkpoint, load_checkpoint
 from seg_core.training.classes import Labels
 from seg_core.training.device import process_count, rank, training_device
 from seg_core.training.export import export, find_calibration
@@ -23,6 +23,7 @@ from seg_core.training.recipe import Network, Recipe
 from seg_core.training.run_folder import CHECKPOINT
 from seg_core.training.sources import Source, open_split
 from seg_core.training.validation import Predict, Scores, predictor, validate
+from seg_core.zoo import CHECKPOINT_SUFFIX
 
 MAX_INT8_COST = 1.0
 """In points of mIoU."""
@@ -83,7 +84,7 @@ def recipe_for(
     keep_people = not any(same_name(name, "person") for name in labelled)
     distillation = {"model": start, "weight": 8, "within_labels": True, "keep_people": keep_people}
     values = {
-        "name": name if name and name + SUFFIX != CHECKPOINT else "model",
+        "name": name if name and name + CHECKPOINT_SUFFIX != CHECKPOINT else "model",
         "network": network,
         "start_from": start,
         "train": [source | training],
@@ -117,7 +118,7 @@ def fine_tune(
 ) -> Outcome | None:
     """Train, export and compare. None if the run was paused, and in all processes but the first."""
     model = output / f"{recipe.name}.onnx"
-    for path in (model, model.with_suffix(SUFFIX)):
+    for path in (model, model.with_suffix(CHECKPOINT_SUFFIX)):
         if path.exists() and not (output / CHECKPOINT).exists():
             raise SegError(f"{path} already exists. Choose another output folder.")
     checkpoint = train(recipe, data_root, output, stop_after, workers)
@@ -131,7 +132,7 @@ def fine_tune(
         return validate(_deployed(path, precision), [held_out], labels).miou
 
     # What lies there may be an export from a pause in this run.
-    weights = model.with_suffix(SUFFIX)
+    weights = model.with_suffix(CHECKPOINT_SUFFIX)
     if not (model.exists() and weights.exists() and (found := load_checkpoint(weights)).step == found.run.steps):
         export(checkpoint, calibration, model)
     exact, rounded = miou(model, "float32"), miou(model, "int8")
@@ -141,7 +142,7 @@ def fine_tune(
         export(aware, calibration, candidate := output / "int8" / model.name)
         if (improved := miou(candidate, "int8")) > rounded:
             rounded = improved
-            for suffix in (SUFFIX, ".onnx"):
+            for suffix in (CHECKPOINT_SUFFIX, ".onnx"):
                 candidate.with_suffix(suffix).replace(model.with_suffix(suffix))
     start = find_checkpoint(recipe.start_from) if recipe.start_from else None
     return Outcome(model, len(held_out.samples), _compare(start, model, held_out, labels), exact - rounded)

@@ -65,13 +65,14 @@ def train(
                 if not rank():
                     save_checkpoint(checkpoint, path)
             data = opened.label(output)
-            if checkpoint.step and (checkpoint.run.data_digest or data.digest()) != data.digest():
+            digest = data.digest()
+            if checkpoint.step and checkpoint.run.data_digest not in (None, digest):
                 raise SegError(f"The pictures or labels have changed since the run in {output}. Choose another folder.")
             if not rank():
                 run_folder.keep_for_calibration(choose_calibration(opened.pictures), recipe.network.size, output)
         crops = Crops(recipe, data.labels, data.training, spans, data_root)
         learner = Learner(checkpoint, data.labels, mentor)
-        learner.run = checkpoint.run.model_copy(update={"data_digest": data.digest()})
+        learner.run = checkpoint.run.model_copy(update={"data_digest": digest})
         steps = range(checkpoint.step, min(stop_after or run.steps, run.steps))
         console.print(opened.describe(data))
         for parent in parents:
@@ -94,9 +95,10 @@ def _check_batches(spans: list[Span], accumulate: int) -> None:
 
 def _check_crops(spans: list[Span], network: Network) -> None:
     # Once the coarsest level shrinks to a pixel early, PyTorch's bfloat16 convolution gives wrong gradients.
-    coarsest = 32 << ((network.levels or DEFAULT_LEVELS) - 1) if network.name.endswith(PYRAMID_SUFFIX) else 32
-    if min(min(span.crop) for span in spans) <= coarsest // 2:
-        raise SegError(f"The crops are too small for {network.name}. Make each side over {coarsest // 2} pixels.")
+    levels = (network.levels or DEFAULT_LEVELS) if network.name.endswith(PYRAMID_SUFFIX) else 1
+    too_small = 16 << (levels - 1)
+    if min(min(span.crop) for span in spans) <= too_small:
+        raise SegError(f"The crops are too small for {network.name}. Make each side over {too_small} pixels.")
 
 
 def _same_recipe(checkpoint: Checkpoint, recipe: Recipe) -> bool:

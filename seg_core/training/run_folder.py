@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 from filelock import FileLock, Timeout
 
 from seg_core.arrays import Size
 from seg_core.errors import SegError
+from seg_core.frames.codecs import encode_jpeg
 from seg_core.inference.sizes import resize_frame
 from seg_core.recordings.images import read_rgb
 from seg_core.training.checkpoint import Checkpoint, load_checkpoint
@@ -45,7 +45,6 @@ def keep_for_calibration(pictures: list[Path], size: Size, folder: Path) -> None
         staged = Path(scratch, CALIBRATION)
         staged.mkdir()
         for index, path in enumerate(pictures):
-            bgr = resize_frame(read_rgb(path), size)[..., ::-1]
-            (staged / f"{index:03}.jpg").write_bytes(cv2.imencode(".jpg", bgr)[1].tobytes())
+            (staged / f"{index:03}.jpg").write_bytes(encode_jpeg(resize_frame(read_rgb(path), size), quality=95))
         shutil.rmtree(folder / CALIBRATION, ignore_errors=True)
         staged.rename(folder / CALIBRATION)

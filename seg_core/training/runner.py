@@ -11,10 +11,10 @@ from seg_core.graphs.model_file import ModelFile
 from seg_core.runners import host
 from seg_core.runners.availability import CPU, CUDA, PIP, Availability, Precision
 from seg_core.runners.base import Runner, Target
-from seg_core.training.checkpoint import SUFFIX, Checkpoint, find_checkpoint
+from seg_core.training.checkpoint import Checkpoint, find_checkpoint
 from seg_core.training.export import model_info
 from seg_core.training.validation import collapse
-from seg_core.zoo import find_model
+from seg_core.zoo import CHECKPOINT_SUFFIX, find_model
 
 
 class PyTorchRunner(Runner):
@@ -40,7 +40,7 @@ class PyTorchRunner(Runner):
     def load(model: str | Path) -> ModelFile:
         """A checkpoint, or the weights beside a model file. It has no graph."""
         info = model_info(find_checkpoint(str(model)))
-        return ModelFile(find_model(model).with_suffix(SUFFIX), info, onnx.ModelProto())
+        return ModelFile(find_model(model).with_suffix(CHECKPOINT_SUFFIX), info, onnx.ModelProto())
 
     @classmethod
     def prepare(cls, model: ModelFile, size: Size, target: Target) -> Runner:

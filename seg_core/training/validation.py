@@ -29,9 +29,8 @@ def predictor(network: nn.Module, classes: Classes, native: Size) -> Predict:
         image = torch.from_numpy(resize_frame(rgb, fit_size(size_of(rgb), native)))
         with torch.no_grad(), autocast():
             logits = network(image[None].permute(0, 3, 1, 2).float().to(training_device()))
-        mask: Mask = decode_mask(collapse(logits.float(), classes)[0].contiguous().cpu().numpy(), size_of(rgb))[0]
-        mask[mask == len(classes.names)] = UNKNOWN
-        return mask
+        deployed = collapse(logits.float(), classes)[0].contiguous().cpu().numpy()
+        return decode_mask(deployed, size_of(rgb), bool(classes.void))[0]
 
     return predict
 

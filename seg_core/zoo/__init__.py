@@ -4,6 +4,8 @@ from pathlib import Path
 
 from seg_core.errors import SegError
 
+CHECKPOINT_SUFFIX = ".safetensors"
+"""Of a checkpoint, and of the weights beside a model file."""
 _FOLDER = Path(__file__).parent
 
 
