@@ -1,5 +1,7 @@
 """What the CPU runners must do beyond the contract."""
 
+import ctypes
+import gc
 import json
 import os
 import subprocess
@@ -12,6 +14,23 @@ from seg_core import Segmenter
 from seg_core.runners import CPU_BACKENDS, host
 
 
+def test_openvino_runners_leave_the_signal_stack_where_it_is():
+    def signal_stack():
+        description = (ctypes.c_void_p * 3)()
+        assert ctypes.CDLL(None).sigaltstack(None, description) == 0
+        return description[0]
+
+    runners, stacks = [], []
+    for _ in range(2):
+        runners.append(Segmenter("street", (64, 64), "openvino").runner_for((64, 64)))
+        stacks.append(signal_stack())
+    while runners:
+        del runners[0]
+        gc.collect()
+        stacks.append(signal_stack())
+    assert len(set(stacks)) == 1
+
+
 def test_openvino_really_convolves_in_eight_bits():
     runner = Segmenter("street", (160, 128), "openvino").runner_for((160, 128))
     layers = [op.get_rt_info() for op in runner._request.get_compiled_model().get_runtime_model().get_ops()]
@@ -21,6 +40,8 @@ def test_openvino_really_convolves_in_eight_bits():
 
 
 _CAPPED = """
+import ctypes
+import gc
 import json, sys, numpy as np
 from seg_core import Segmenter
 from seg_core.runners import host
@@ -45,6 +66,8 @@ def test_int8_stays_right_without_vnni(tmp_path, picture):
 
 
 _IDLE = """
+import ctypes
+import gc
 import json, time, numpy as np
 from seg_core import Segmenter
 from seg_core.runners import CPU_BACKENDS

@@ -15,6 +15,9 @@ from seg_core.runners.graph_runner import GraphRunner
 
 _CAPABILITIES: dict[Precision, str] = {"float16": "FP16", "int8": "INT8", "float32": "FP32"}
 _VNNI_UNDER_CAP = {"SSE41": (), "AVX": (), "AVX2": (), "AVX512_CORE": (), "AVX2_VNNI": ("avxvnni",)}
+_CORE = ov.Core()
+"""One for the process. Each core installs its own signal stack, and restores the previous one when it is freed.
+Freed out of order, they leave the next signal to be written into freed memory."""
 
 
 class OpenVinoRunner(GraphRunner):
@@ -22,9 +25,8 @@ class OpenVinoRunner(GraphRunner):
     def probe(accelerators: bool) -> Availability:
         offers: dict[str, tuple[Precision, ...]] = {CPU: ("int8", "float32")}
         if accelerators:
-            core = ov.Core()
-            for device in sorted(set(core.available_devices) - {"CPU"}):
-                capabilities = core.get_property(device, "OPTIMIZATION_CAPABILITIES")
+            for device in sorted(set(_CORE.available_devices) - {"CPU"}):
+                capabilities = _CORE.get_property(device, "OPTIMIZATION_CAPABILITIES")
                 offers[device.lower()] = tuple(name for name, word in _CAPABILITIES.items() if word in capabilities)
         return Availability(ov.__version__.partition("-")[0], offers)
 
@@ -39,8 +41,7 @@ class OpenVinoRunner(GraphRunner):
         settings: dict[str, Any] = {"INFERENCE_PRECISION_HINT": floats, "PERFORMANCE_HINT": "LATENCY"}
         if device == CPU:
             settings.update(ENABLE_CPU_PINNING=False, INFERENCE_NUM_THREADS=threads)
-        core = ov.Core()
-        compiled = core.compile_model(core.read_model(model.SerializeToString()), device.upper(), settings)
+        compiled = _CORE.compile_model(_CORE.read_model(model.SerializeToString()), device.upper(), settings)
         if (built := compiled.get_property("INFERENCE_PRECISION_HINT")) != floats:
             raise SegError(
                 f"OpenVINO computes in {built.get_type_name()} on {device}, though {precision} needs "
